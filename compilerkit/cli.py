@@ -19,8 +19,9 @@ from compilerkit.ir.module import Module, function_of
 from compilerkit.ir.target import DEFAULT_CPU
 from compilerkit.passes.context import OPTIONS, Context
 from compilerkit.passes.pipeline import ANALYSES, PASSES, analysis_named, run_passes, schedule
-from compilerkit.reading import MAX_FILE_BYTES, decode, load, parse
+from compilerkit.reading import MAX_FILE_BYTES, decode, is_c, load, parse
 from compilerkit.trace import Trace
+from compilerkit.waiting import working
 
 
 def opt(given: argparse.Namespace) -> int:
@@ -36,8 +37,9 @@ def report(given: argparse.Namespace) -> int:
         raise Error("only regions can be printed in a --style")
     trace = Trace(recording=given.explain or given.stats)
     for function in [module[given.function]] if given.function else module.functions:
-        with trace.section(given.analysis, function):
-            print(format(analysis(function, trace), given.style))
+        with working(given.analysis), trace.section(given.analysis, function):
+            text = format(analysis(function, trace), given.style)
+        print(text)
     _explain(trace, given)
     return 0
 
@@ -46,7 +48,9 @@ def asm(given: argparse.Namespace) -> int:
     """Run passes, and print x86-64 assembly."""
     from compilerkit.toolchain.x86 import assemble
 
-    _write(f"{assemble(_optimized(given), given.cpu, given.syntax)}\n", given.output)
+    module = _optimized(given)
+    code = module[given.function] if given.function else module
+    _write(f"{assemble(code, given.cpu, given.syntax)}\n", given.output)
     return 0
 
 
@@ -57,7 +61,8 @@ def run(given: argparse.Namespace) -> int:
 
     function = function_of(_read(given.file), given.function)
     limit = {} if given.max_steps is None else {"max_steps": given.max_steps}
-    done = running.run(function, *given.arguments, native=given.native, record=given.table, **limit)
+    arguments = map(_argument, given.arguments)
+    done = running.run(function, *arguments, native=given.native, record=given.table, **limit)
     sys.stdout.write(done.output)
     if given.table:
         print(done.table(), file=sys.stderr)
@@ -79,7 +84,9 @@ def check(given: argparse.Namespace) -> int:
         module[given.function] if given.function else module
         for module in (_read(given.before), _read(given.after))
     )
-    verdict = check(before, after, **{} if given.seconds is None else {"seconds": given.seconds})
+    limit = {} if given.seconds is None else {"seconds": given.seconds}
+    with working("checking"):
+        verdict = check(before, after, **limit)
     print(verdict)
     return int(verdict.status == "refuted")
 
@@ -90,9 +97,9 @@ def steps(given: argparse.Namespace) -> int:
 
     trace = Trace()
     _optimized(given, trace)
-    _write(
-        page(trace, cpu=given.cpu, title=f"{Path(given.file).name}: {given.passes}"), given.output
-    )
+    with working("drawing the steps"):
+        text = page(trace, cpu=given.cpu, title=f"{Path(given.file).name}: {given.passes}")
+    _write(text, given.output)
     return 0
 
 
@@ -100,6 +107,11 @@ def _read(file: str) -> Module:
     if file == "-":
         return parse(decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>"), "<stdin>")
     return load(file)
+
+
+def _argument(word: str) -> str | list[str]:
+    """`[1,2,3]` is a list, for a pointer."""
+    return word[1:-1].replace(",", " ").split() if word[:1] + word[-1:] == "[]" else word
 
 
 def _options(given: argparse.Namespace) -> dict[str, Any]:
@@ -119,9 +131,22 @@ def _optimized(given: argparse.Namespace, trace: Trace | None = None) -> Module:
     trace = Trace(recording=given.explain or given.stats) if trace is None else trace
     context, passes = Context(trace, given.cpu, _options(given)), schedule(given.passes)
     module = _read(given.file)
+    _spare_the_source(given)
     run_passes([module[given.function]] if given.function else module.functions, passes, context)
     _explain(trace, given)
     return module
+
+
+def _spare_the_source(given: argparse.Namespace) -> None:
+    """Only IR may be rewritten in place. Anything else would leave the user without their code."""
+    file, output = given.file, given.output
+    in_place = "-" not in (file, output) and _is_same_file(file, output)
+    if in_place and (given.action is not opt or is_c(file)):
+        raise Error(f"{output} is the input, and would be lost; give -o another name")
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
 
 
 def _explain(trace: Trace, given: argparse.Namespace) -> None:
@@ -137,6 +162,8 @@ def _write(text: str, output: str) -> None:
         return
     from compilerkit.files import replace_file
 
+    if not os.path.basename(output):
+        raise Error(f"cannot write '{output}': give the name of a file")
     replace_file(Path(output), text)
 
 
@@ -186,7 +213,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--native", action="store_true", help="as machine code, with your own rights")
     add("--max-steps", type=int, metavar="N", help="how long to interpret")
     add("--table", action="store_true", help="show the values of each iteration")
-    add("arguments", nargs="*", metavar="ARG", help="integers, after --")
+    add(
+        "arguments",
+        nargs="*",
+        metavar="ARG",
+        help="after --: numbers; for a pointer, [1,2,3] or text",
+    )
     add = command("check", check).add_argument
     add("before", metavar="BEFORE")
     add("after", metavar="AFTER")
@@ -211,9 +243,15 @@ def main(words: Sequence[str] | None = None) -> int:
     except Error as error:
         print(error, file=sys.stderr)
         return 2
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+    except OSError as error:  # from a standard stream: trouble with any other file is an Error
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has seen enough
+            return 0
+        print(f"compilerkit: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("compilerkit: out of memory; try a smaller file", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return status

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -15,8 +16,10 @@ def replace_file(path: Path, text: str) -> None:
         if path.exists() and not path.is_file():  # a device or a pipe must not be swapped away
             path.write_bytes(text.encode())
             return
-        target = path.resolve()
-        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+        target = Path(os.path.realpath(path))
+        if target.exists() and not os.access(target, os.W_OK):  # swapping would not ask
+            raise OSError(errno.EACCES, "it is read-only")
+        draft = target.with_name(f".compilerkit-{os.urandom(8).hex()}")
         try:
             draft.write_bytes(text.encode())
             if target.exists():

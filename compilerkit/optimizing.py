@@ -15,6 +15,7 @@ from compilerkit.passes.pipeline import Passes, analysis_named, run_passes, sche
 from compilerkit.text import plural
 from compilerkit.trace import Trace
 from compilerkit.trace.state import Cfg
+from compilerkit.waiting import working
 
 Given = TypeVar("Given", Function, Module)
 
@@ -70,7 +71,8 @@ def analyze(code: Code, analysis: str) -> Any:
     """The result of one analysis, such as "domtree" or "regions", on a function."""
     kind, function = analysis_named(analysis), function_of(code)
     # Other analyses know a loop by identity, so everyone must be given the same ones.
-    return kind.of(function) if analysis == "loops" else kind(function)
+    with working(f"{analysis} of @{function.name}"):
+        return kind.of(function) if analysis == "loops" else kind(function)
 
 
 def cfg(code: Code) -> Cfg:

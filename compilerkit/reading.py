@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 from compilerkit.analysis.verifier import Invalid, verify
 from compilerkit.errors import Error, require
 from compilerkit.ir.module import Module
 from compilerkit.ir.parser import Parser
+from compilerkit.waiting import working
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -16,15 +18,18 @@ MAX_FILE_BYTES = 64 * 2**20
 def parse(text: str, name: str = "<ir>") -> Module:
     """Read and verify LLVM IR. `name` is what an error message calls the text."""
     require(text, str, "IR as a string (`load` reads a file)")
-    parser = Parser(text, name)
-    module = parser.parse()
-    if not module.symbols:
-        raise Error(f"{name}: there is no code here, not even one `define`")
-    for function in module.functions:
+    if len(text) > MAX_FILE_BYTES:
+        raise Error(f"{name}: a file may have at most {MAX_FILE_BYTES >> 20} MB")
+    with working(f"reading {name}"):
+        parser = Parser(text, name)
+        module = parser.parse()
         try:
-            verify(function)
+            for function in module.functions:
+                verify(function)
         except Invalid as fault:
             raise parser.error_at(fault.culprit, fault.reason) from None
+    if not module.symbols:
+        raise Error(f"{name}: there is no code here, not even one `define`")
     return module
 
 
@@ -37,7 +42,7 @@ def compile_c(source: str, name: str = "input.c") -> Module:
 def load(path: str | os.PathLike[str]) -> Module:
     """Read a file: C if its name ends in .c or .h, and otherwise IR."""
     require(path, str | os.PathLike, "the name of a file")
-    file = Path(path)
+    file = Path(os.path.expanduser(path))
     if not {"\n", "\0"}.isdisjoint(str(file)):
         raise Error("`load` takes the name of a file; for code itself, see parse, compile_c")
     try:
@@ -45,9 +50,13 @@ def load(path: str | os.PathLike[str]) -> Module:
             text = decode(stream.read(MAX_FILE_BYTES + 1), str(file))
     except OSError as error:
         raise Error(f"cannot read {file}: {error.strerror}") from None
-    if file.suffix.lower() in (".c", ".h"):
+    if is_c(file):
         return _compile(text, str(file), file.parent)
     return parse(text, str(file))
+
+
+def is_c(file: str | Path) -> bool:
+    return Path(file).suffix.lower() in (".c", ".h")
 
 
 def decode(data: bytes, name: str) -> str:
@@ -64,4 +73,8 @@ def decode(data: bytes, name: str) -> str:
 def _compile(source: str, name: str, directory: Path | None) -> Module:
     from compilerkit.toolchain.clang import c_to_ir
 
-    return parse(c_to_ir(source, name, directory), f"{name} (as IR)")
+    with working(f"compiling {name}"):
+        text = c_to_ir(source, name, directory)
+    if not re.search(r"(?m)^(define |@)", text):
+        raise Error(f"{name}: there is no code here, not even one function with a body")
+    return parse(text, f"{name} (as IR)")

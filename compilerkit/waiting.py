@@ -1,14 +1,20 @@
-"""A progress bar, for work that turns out to take a while."""
+"""A line of progress, for work that turns out to take a while.
+
+A thread of its own draws the line, so its clock runs even while one long step does.
+"""
 
 from __future__ import annotations
 
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
-PATIENCE = 2.0  # seconds before a bar appears
+PATIENCE = 2.0  # seconds before the line appears
+TICK = 0.25
 CELLS = 24
 WIDTH = 79
 
@@ -26,19 +32,72 @@ class Line:
 new_line: Callable[[], Line] = Line  # a notebook puts its own kind here
 
 
-def with_progress(
-    items: Sequence[Item], label: Callable[[Item], str], at_once: bool = False
-) -> Iterator[Item]:
-    """The items. The bar is drawn only for someone who has waited, unless `at_once`."""
-    line, drawn = new_line(), False
-    due = time.monotonic() + PATIENCE if line.is_watched() else float("inf")
+@contextmanager
+def working(label: object) -> Iterator[None]:
+    """Tell someone who has waited what for: `str(label)`, after that of any work around it."""
+    line = new_line()
+    if not line.is_watched():
+        yield
+        return
+    clock = _clock()
+    depth = len(clock.labels)
     try:
-        for done, item in enumerate(items):
-            if at_once or time.monotonic() >= due:
-                bar = "#" * (CELLS * done // len(items))
-                line.show(f"[{bar:.<{CELLS}}] {done}/{len(items)} {label(item)}")
-                due, drawn = time.monotonic() + 0.2, True
-            yield item
+        if not depth:
+            clock.reset(line)
+        clock.labels.append(label)
+        yield
     finally:
-        if drawn:
-            line.show("")
+        del clock.labels[depth:]
+        if not depth:
+            clock.wipe()
+
+
+def with_progress(items: Sequence[Item], label: Callable[[Item], str]) -> Iterator[Item]:
+    """The items, with a bar that shows how many are done."""
+    done = 0
+
+    class Bar:
+        def __str__(self) -> str:
+            filled = "#" * (CELLS * done // len(items))
+            return f"[{filled:.<{CELLS}}] {done}/{len(items)} {label(items[done])}"
+
+    if items:
+        with working(Bar()):
+            for done in range(len(items)):
+                yield items[done]
+
+
+class _Clock:
+    """Draws the labels of the work in hand, outermost first, and how long it has taken."""
+
+    def __init__(self) -> None:
+        import threading
+
+        self.labels: list[object] = []
+        self._lock, self._drawn = threading.Lock(), False
+        threading.Thread(target=self._tick, daemon=True).start()
+
+    def reset(self, line: Line) -> None:
+        from contextvars import copy_context
+
+        # The context tells Jupyter which cell the line belongs to.
+        self._line, self._context, self._start = line, copy_context(), time.monotonic()
+
+    def wipe(self) -> None:
+        with self._lock:
+            if self._drawn:
+                self._drawn = False
+                self._line.show("")
+
+    def _tick(self) -> None:
+        while True:
+            time.sleep(TICK)
+            with self._lock:
+                labels = self.labels[:]
+                if labels and (waited := time.monotonic() - self._start) >= PATIENCE:
+                    self._drawn = True
+                    text = f"{int(waited)} s: {', '.join(map(str, labels))}"
+                    self._context.run(self._line.show, text)
+
+
+_clock = cache(_Clock)

@@ -32,3 +32,6 @@ def execute(notebook: Any) -> None:
             client.execute(cwd=folder, env=os.environ | {ELSEWHERE: folder})
         except CellExecutionError as error:
             raise Error(re.sub(r"\x1b\[[\d;]*m", "", str(error))) from None
+    for cell in notebook.cells:
+        if "outputs" in cell:  # on a slow day, a cell leaves an empty line of progress
+            cell.outputs = [each for each in cell.outputs if each.get("data") != {"text/html": ""}]

@@ -53,7 +53,7 @@ def export(directory: Path) -> Path:
                 )
     except OSError as error:
         raise Error(f"cannot write in {directory}: {error.strerror}") from None
-    for name in with_progress(list(titles), titles.__getitem__, at_once=True):
+    for name in with_progress(list(titles), titles.__getitem__):
         replace_file(paths[name], page(syllabus.NOTEBOOKS / name, titles[name]))
     return paths[syllabus.FRONT_PAGE]
 

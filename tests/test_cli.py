@@ -86,7 +86,17 @@ def test_run(command, line, status, out, err):
     assert err in answer[2] and bool(err) == bool(answer[2])
 
 
+def test_a_pointer_takes_a_list_or_text(command):
+    Path("at.c").write_text("int f(int *a, int i) { return a[i]; } int g(char *s) { return *s; }")
+    assert command("run at.c --", "[10, -20,30]", "1") == (0, "-20\n", "")
+    assert command("run at.c --function g -- A") == (0, "65\n", "")
+    assert "pass an integer, not 'x'" in command("run at.c -- [1,x] 0")[2]
+
+
 def test_asm(command):
+    Path("two.ll").write_text(SUM + SUM.replace("@f", "@g").replace("sdiv", "mul"))
+    listing = command("asm two.ll --function g")[1]
+    assert "imul" in listing and "idiv" not in listing
     assert "idiv    esi" in command("asm f.ll -O")[1]
     assert "idivl   %esi" in command("asm f.ll --syntax att --cpu x86-64")[1]
 

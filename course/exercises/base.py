@@ -15,6 +15,7 @@ from textwrap import dedent
 from typing import Any
 
 from compilerkit.errors import Error
+from compilerkit.waiting import working
 
 from ..display import Markdown, fenced
 from ..solved import mark_solved
@@ -89,7 +90,7 @@ class Exercise(ABC):
             advice = f"Stuck? Try `{call}.hint()`, and then `.solution()`."
             return Verdict(self.number, "blank", f"Fill in each `...` first. {advice}")
         try:
-            with redirect_stdout(Rationed(sys.stdout)):
+            with working("judging your answer"), redirect_stdout(Rationed(sys.stdout)):
                 remark = self.judge(answer)
         except (Wrong, Error) as complaint:
             return Verdict(self.number, "wrong", str(complaint))
