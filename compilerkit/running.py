@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from compilerkit.errors import Error
 from compilerkit.ir.function import Function
 from compilerkit.ir.module import Code, function_of
 from compilerkit.ir.types import FLOAT_BITS
 from compilerkit.semantics import interpreter
 from compilerkit.semantics.runs import Run
+from compilerkit.waiting import working
 
 
 def run(
@@ -23,9 +25,12 @@ def run(
     A `native` run executes machine code in another process, with your own rights.
     """
     function = function_of(code)
+    if native and record:
+        raise Error("only the interpreter can record a run's values, not a native run")
     if native:
         return _run_natively(function, list(arguments))
-    return interpreter.run(function, arguments, max_steps=max_steps, record=record)
+    with working(f"running @{function.name}"):
+        return interpreter.run(function, arguments, max_steps=max_steps, record=record)
 
 
 def _run_natively(function: Function, arguments: list[Any]) -> Run:
@@ -38,7 +43,10 @@ def _run_natively(function: Function, arguments: list[Any]) -> Run:
     try:
         value, output = run_native(function, arguments)
     except Stopped as stopped:
-        return Run(function, arguments, "crashed", reason=str(stopped), output=stopped.output)
+        outcome, reason = "crashed" if stopped.status is None else "exited", str(stopped)
+        return Run(
+            function, arguments, outcome, stopped.status, reason=reason, output=stopped.output
+        )
     return Run(function, arguments, value=value, output=output)
 
 

@@ -58,6 +58,57 @@ def test_a_file_that_is_too_large_is_refused(command):
     assert command("opt", "large.ll") == (2, "", "large.ll: a file may have at most 64 MB\n")
 
 
+def test_the_limit_on_size_holds_for_text_and_for_what_c_becomes(monkeypatch):
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 2**20)
+    with pytest.raises(ck.Error, match="at most 1 MB"):
+        ck.parse(TWICE + " " * 2**20)
+    with pytest.raises(ck.Error, match="at most 1 MB"):
+        ck.compile_c("int a[200000] = {[199999] = 1};")
+
+
+def test_c_with_no_body_is_not_told_about_ir():
+    with pytest.raises(ck.Error, match=r"^input\.c: .* not even one function with a body"):
+        ck.compile_c("int f(int); // to do")
+
+
+def test_load_knows_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "f.ll").write_text(TWICE)
+    assert str(ck.load("~/f.ll")) == TWICE
+
+
+@pytest.mark.parametrize(
+    "words", ["opt f.c -O -o f.c", "asm f.ll -o ./f.ll", "steps f.ll -O -o f.ll"]
+)
+def test_the_input_is_not_lost_to_the_output(command, words):
+    Path("f.c").write_text(TWICE_C)
+    status, _, err = command(*words.split())
+    assert status == 2 and "is the input" in err
+    assert (Path("f.c").read_text(), Path("f.ll").read_text()) == (TWICE_C, TWICE)
+
+
+def test_ir_may_be_rewritten_in_place_under_the_longest_name(command):
+    path = Path("f.ll").rename("f" * 252 + ".ll")
+    assert command("opt", path.name, "-O", "-o", path.name) == (0, "", "")
+    assert "shl" in path.read_text()
+
+
+def test_a_read_only_output_is_left_alone(command, monkeypatch):
+    monkeypatch.setattr(files.os, "access", lambda path, mode: False)  # root may write anything
+    assert command("opt", "f.ll", "-O", "-o", "f.ll")[2] == "cannot write f.ll: it is read-only\n"
+    assert Path("f.ll").read_text() == TWICE
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_behind_stdout_gets_a_message():
+    with open("/dev/full", "w") as full:
+        words = [sys.executable, "-c", CAPPED, "opt", "-"]
+        done = subprocess.run(words, input=TWICE, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and done.stderr.endswith("No space left on device\n")
+    assert "Traceback" not in done.stderr
+
+
 def test_constants_may_not_nest_without_end():
     address = "getelementptr (i8, ptr " * 5000 + "null" + ", i64 1)" * 5000
     with pytest.raises(ck.Error, match="nest at most 100 deep"):
@@ -123,6 +174,8 @@ def test_optnone_does_not_stop_the_passes(target):
         ("opt f.ll --function ff", "did you mean f?"),
         ("opt .", "cannot read ."),
         ("opt f.ll -o .", "cannot write ."),
+        ("opt f.ll -o new/", "give the name of a file"),
+        ("run f.ll --native --table 1", "only the interpreter can record"),
     ],
 )
 def test_a_bad_request_names_its_cause(command, words, message):

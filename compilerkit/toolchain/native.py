@@ -13,7 +13,7 @@ from compilerkit.ir.module import Global, Module
 from compilerkit.ir.types import I1, VOID, IntType
 from compilerkit.ir.values import Argument
 from compilerkit.text import counted
-from compilerkit.toolchain import portable
+from compilerkit.toolchain import foreign, portable, x86
 from compilerkit.toolchain.worker import Stopped, Worker
 
 SECONDS = 5.0
@@ -42,11 +42,15 @@ def run_native(
     text = f"{module}\n{_caller(module[function.name], arguments)}"
     size = result.width // 8 + 1 if isinstance(result, IntType) else 8
     try:
-        stored, output = WORKER.request("run", seconds, text=text, entry=ENTRY, size=size)
-    except Stopped:
-        raise
+        WORKER.request("prepare", x86.SECONDS, text=text)
     except Error as error:
-        raise Error(f"@{function.name} cannot run natively: {error}") from None
+        reason = error.output.strip()[:500] if isinstance(error, Stopped) else ""
+        raise Error(f"@{function.name} cannot run natively: {reason or error}") from None
+    try:
+        stored, output = WORKER.request("run", seconds, text=text, entry=ENTRY, size=size)
+    finally:
+        if foreign.library_calls(module):  # it remembers, as `rand` does, and may be left broken
+            WORKER.stop()
     data = bytes.fromhex(stored)
     if isinstance(result, IntType):
         bits = int.from_bytes(data, "little") & result.mask
@@ -59,6 +63,13 @@ def run_native(
 def loadable(function: Function) -> Module:
     """The function and all that it needs, with nothing thread-local: LLVM cannot load that."""
     module = portable.excerpt(function, linked=True)
+    if function.module.triple or function.module.layout:
+        (host, _), _ = WORKER.request("host", SECONDS)
+        if reason := foreign.obstacle(module, function.module, host):
+            raise Error(
+                f"@{function.name} cannot run natively: it was compiled for another machine, and "
+                f"{reason}; interpret it, or compile it for {host}"
+            )
     for name, item in module.symbols.items():
         if isinstance(item, Global):
             prefix = tuple(word for word in item.prefix if not word.startswith("thread_local"))

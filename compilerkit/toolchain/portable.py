@@ -12,7 +12,8 @@ from compilerkit.ir.values import Aggregate, Attributes, Expression, Symbol, Val
 
 # Words that would choose the CPU, switch the back end off, or belong to another system.
 _TIES = re.compile(
-    r'optnone$|!|arm_|aarch64_|riscv_|dll(im|ex)port$|"(target-|tune-cpu|frame-pointer|probe-stack)'
+    r"optnone$|!|arm_|aarch64_|riscv_|dll(im|ex)port$"
+    r'|"(target-|tune-cpu|frame-pointer|probe-stack|use-soft-float)'
 )
 # Branch weights decide the order of the blocks. The back end needs no other metadata.
 LAYOUT_HINTS = ("!prof", "!unpredictable")

@@ -11,15 +11,19 @@ import json
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import llvmlite.binding as llvm
 
 X86 = "x86_64-unknown-linux-gnu"
+MAX_BYTES = 4 * 2**30
+PREPARED: dict[str, Any] = {}
 
 
 def assemble(text: str, cpu: str, level: int, options: list[str]) -> str:
@@ -43,11 +47,19 @@ def optimize(text: str, cpu: str) -> str:
     return str(module)
 
 
+def prepare(text: str) -> None:
+    """Compile ahead of `run`, so that neither the time nor a failure is charged to the program."""
+    PREPARED.clear()
+    PREPARED[text] = _load(text)
+
+
 def run(text: str, entry: str, size: int) -> str:
     """Call `void entry(ptr)` on this machine, and give in hex the `size` bytes that it stores."""
-    engine = _load(text)
+    engine, process = PREPARED.pop(text, None) or _load(text), os.getpid()
     result = ctypes.create_string_buffer(size)
     ctypes.CFUNCTYPE(None, ctypes.c_void_p)(engine.get_function_address(entry))(result)
+    if os.getpid() != process:  # the program forked, and one request must have one reply
+        os._exit(0)
     return result.raw.hex()
 
 
@@ -122,6 +134,7 @@ def _parse(text: str, machine: Any) -> Any:
 REQUESTS: dict[str, Callable[..., Any]] = {
     "assemble": assemble,
     "optimize": optimize,
+    "prepare": prepare,
     "run": run,
     "host": host,
     "time_calls": time_calls,
@@ -137,6 +150,14 @@ def _listen(lines: Iterable[bytes], requests: queue.SimpleQueue[bytes]) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
+    if sys.platform == "linux":
+        import resource
+
+        # A runaway malloc must fail before the machine does.
+        if not 0 <= resource.getrlimit(resource.RLIMIT_DATA)[0] <= MAX_BYTES:
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+        with suppress(RuntimeError):  # the back end calls it, for one thing to divide an i128
+            llvm.load_library_permanently("libgcc_s.so.1")
     # Take the pipes for ourselves, so that native code cannot read a request or print a reply.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

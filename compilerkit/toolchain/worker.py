@@ -21,9 +21,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from compilerkit.errors import Error
+from compilerkit.waiting import working
 
 START_SECONDS = 60
 MAX_OUTPUT = 1_000_000  # bytes kept of what one request prints
+LABELS = {"run": "running natively", "lay_out": "laying out a graph"}
 
 _MEMORY = "it touched memory that is not its own, or recursed too deeply"
 _DIVISION = "it divided by zero, or a division overflowed"
@@ -43,11 +45,14 @@ CAUSES: dict[int, str] = {
 
 
 class Stopped(Error):
-    """A request ended without an answer. `output` is what it had printed by then."""
+    """A request ended without an answer. `output` is what it had printed by then.
 
-    def __init__(self, message: str, output: str) -> None:
+    `status` is what the process gave to `exit`, if that is how it ended.
+    """
+
+    def __init__(self, message: str, output: str, status: int | None = None) -> None:
         super().__init__(message)
-        self.output = output
+        self.output, self.status = output, status
 
 
 class Worker:
@@ -60,7 +65,7 @@ class Worker:
 
     def request(self, name: str, seconds: float, **arguments: Any) -> tuple[Any, str]:
         """The result of one of service.py's REQUESTS, and what it printed."""
-        with self._lock:
+        with self._lock, working(LABELS.get(name, "waiting for LLVM")):
             try:
                 if self.process is None or self.process.poll() is not None:
                     self._start()
@@ -113,7 +118,8 @@ class Worker:
             with contextlib.suppress(queue.Empty):  # short waits let Windows deliver an interrupt
                 if line := self._replies.get(timeout=0.05):
                     return json.loads(line)
-                raise Stopped(_cause(self.process.wait()), self._output())
+                status = self.process.wait()
+                raise Stopped(_cause(status), self._output(), status if 0 <= status < 256 else None)
         self.process.kill()
         raise Stopped(f"it was still running after {seconds:g} seconds", self._output())
 

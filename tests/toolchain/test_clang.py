@@ -35,8 +35,12 @@ def test_unused_static_and_inline_functions_are_kept_but_not_those_of_headers():
     static int b(int n) { return n ? b(n - 1) : 0; }
     inline int c(int x) { return printf("%d", x); }
     static inline int d(int x) { return a(x); }
+    static int odd(int);
+    static int even(int n) { return !n || odd(n - 1); }
+    static int odd(int n) { return n && even(n - 1); }
+    __attribute__((unused, always_inline)) static int g(void) { return 0; }
     extern inline int e(int x) { return x; } // no last newline"""
-    assert defined(source) == set("abcde")
+    assert defined(source) == {*"abcdeg", "odd", "even"}
     assert clang.KEEPER not in c_to_ir(source)
 
 
@@ -53,6 +57,8 @@ def test_local_headers_are_found_and_no_folder_enters_the_ir(tmp_path):
     [
         ("int f(void) {\n  return y;\n}", "é.c:2:10: error: use of undeclared identifier 'y'"),
         ("define i32 @f() {\n  ret i32 0\n}", "looks like IR"),
+        ("char *s = \u201ca\u201d;", "has a left double quotation mark.*retype it"),
+        ("int f(void) { return\u200b 1; }", "has a zero width space"),
         (" \n", "é.c is empty"),
     ],
 )

@@ -5,13 +5,16 @@ import threading
 
 import psutil
 import pytest
+from support.tools import needs
 
+import compilerkit as ck
 from compilerkit.errors import Error
 from compilerkit.ir.parser import Parser
 from compilerkit.toolchain.clang import c_to_ir
 from compilerkit.toolchain.native import WORKER, run_native
 from compilerkit.toolchain.worker import Stopped
 
+only_on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 PROGRAM = r"""
 #include <math.h>
 #include <stdio.h>
@@ -28,6 +31,12 @@ int leave(int x) { exit(x); }
 int recurse(int x) { return recurse(x + 1) + 1; }
 void spin(int x) { for (;;); }
 int first(int *p) { return *p; }
+int dice(void) { return rand(); }
+int fork(void);
+int twins(int x) { fork(); return x; }
+int hoard(void) { int n = 0; while (n < 100 && malloc(1 << 26)) n++; return n; }
+long wide(long x) { return ((__int128)x << 70) / (x + 1) >> 64; }
+int half(int x) { return x / 2; }
 """
 
 
@@ -72,6 +81,71 @@ def test_a_failure_is_a_message_and_the_next_run_works(module, name, arguments, 
     assert run_native(module["divide"], [6, 3]).value == 2
 
 
+def test_the_c_library_remembers_nothing_of_an_earlier_run(module):
+    assert run_native(module["dice"], []) == run_native(module["dice"], [])
+
+
+@only_on_linux
+def test_a_program_that_forks_does_not_answer_for_the_next(module):
+    assert [run_native(module[name], [8]).value for name in ("twins", "half")] == [8, 4]
+
+
+@only_on_linux
+def test_memory_is_capped_at_4_gb(module):
+    assert 0 < run_native(module["hoard"], []).value < 64
+
+
+@only_on_linux
+def test_the_back_ends_own_library_calls_are_found(module):
+    assert run_native(module["wide"], [5]).value == 53
+
+
+def test_exit_is_an_outcome_as_in_the_interpreter(module):
+    runs = [ck.run(module["leave"], 3, native=native) for native in (False, True)]
+    assert [(run.outcome, run.value) for run in runs] == [("exited", 3)] * 2
+
+
+def test_a_failure_to_compile_is_not_the_programs_own():
+    text = 'define void @f() {\n call void asm "nonsense", ""()\n ret void\n}'
+    with pytest.raises(Error, match=r"(?s)cannot run natively.*nonsense"):
+        ck.run(ck.parse(text), native=True)
+
+
+LIST = """struct N { struct N *next; int v; };
+int f(int n) { struct N a[2] = {{0, 1}, {0, n}}, b; b = a[1]; return b.v; }"""
+VARIADIC = """#include <stdarg.h>
+int g(int n, ...) { va_list a; va_start(a, n); n = va_arg(a, int); va_end(a); return n; }
+int f(int n) { return g(0, n); }"""
+PRINTS = 'int printf(const char *, ...); int f(long n) { printf("%s", -n); return n; }'
+PLAIN = "int f(int n) { int a[2] = {1, n}, *p = a; return p[1]; }"
+
+
+@only_on_linux
+@needs("clang-22")
+@pytest.mark.parametrize(
+    ("target", "source", "refusal"),
+    [
+        ("armv7-linux-gnueabihf", LIST, "%struct.N. lies differently"),
+        ("arm64-apple-macos", VARIADIC, "`va_list` is different"),
+        ("x86_64-windows-msvc", VARIADIC, "`va_list` is different"),
+        ("x86_64-windows-msvc", PRINTS.replace("%s", "%ld"), "@printf .* `long` is different"),
+        ("x86_64-windows-msvc", PRINTS.replace("%s", "%d"), None),
+        ("x86_64-windows-msvc", LIST, None),
+        ("arm64-apple-macos", LIST, None),
+        ("armv7-linux-gnueabihf", PLAIN, None),
+        ("thumbv7em-none-eabi", "int f(int n) { int a[9] = {7, 2, 3}; return a[0]; }", None),
+    ],
+)
+def test_code_for_another_machine_is_right_or_refused(target, source, refusal):
+    words = ["clang-22", "-S", "-emit-llvm", "-xc", "-", "-o-", f"--target={target}"]
+    text = subprocess.run(words, input=source, capture_output=True, text=True, check=True).stdout
+    if refusal:
+        with pytest.raises(Error, match=refusal):
+            ck.run(ck.parse(text), 7, native=True)
+    else:
+        assert ck.run(ck.parse(text), 7, native=True).value == 7
+
+
 def test_what_was_printed_survives_a_crash(module):
     with pytest.raises(Stopped, match="divided by zero") as caught:
         run_native(module["divide"], [1, 0])
@@ -80,7 +154,7 @@ def test_what_was_printed_survives_a_crash(module):
 
 @pytest.mark.parametrize("ending", ["time limit", "kill", "interrupt"])
 def test_an_endless_loop_can_be_ended_and_leaves_no_process(module, ending):
-    run_native(module["divide"], [6, 3])
+    run_native(module["half"], [6])
     process = WORKER.process
     if ending != "time limit":
         threading.Timer(0.3, process.kill if ending == "kill" else _thread.interrupt_main).start()
