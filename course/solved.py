@@ -7,6 +7,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from compilerkit.errors import Error
+
 from . import storage
 from .folder import current_folder
 
@@ -16,10 +18,10 @@ ELSEWHERE = "COMPILERKIT_PROGRESS_DIR"  # for a folder that is read-only, and fo
 
 def solved_in(folder: Path | None = None) -> set[str]:
     path = (folder or _home()) / FILE
-    if not path.exists():
-        return set()
-    with storage.locked(path.parent):
+    try:  # no lock: the file is never half written, and the folder may be read-only
         return set(_read(path))
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror}") from None
 
 
 def mark_solved(number: str) -> None:

@@ -35,6 +35,7 @@ def locked(folder: Path, create: bool = False) -> Iterator[None]:
 
 def read(path: Path, key: str, is_entry: Callable[[Any], bool]) -> dict[str, Any]:
     """The table stored under `key`; empty if the file is missing or had to be set aside."""
+    cause = "it does not have the expected fields"
     try:
         stored = json.loads(path.read_bytes())
         if stored["version"] > VERSION:
@@ -43,10 +44,13 @@ def read(path: Path, key: str, is_entry: Callable[[Any], bool]) -> dict[str, Any
             return dict(stored[key])
     except FileNotFoundError:
         return {}
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError as error:
+        cause = str(error)
+    except (LookupError, TypeError, AttributeError, RecursionError):
         pass
     kept = path.replace(free_name(path, "damaged"))
-    print(f"{path.name} was damaged. It is kept as {kept.name}.", file=sys.stderr)
+    advice = f"It is kept as {kept.name}; to use it again, mend it and give it its old name."
+    print(f"{path.name} was damaged ({cause}). {advice}", file=sys.stderr)
     return {}
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import types
@@ -61,8 +62,21 @@ def test_damaged_files_are_set_aside_and_never_overwritten(tmp_path, capsys):
         (tmp_path / FILE).write_bytes(data)
         mark_solved("03.1")
         assert solved_in() == {"03.1"}
-        assert "was damaged. It is kept as" in capsys.readouterr().err
+        assert re.search(r"was damaged \(.+\)\. It is kept as", capsys.readouterr().err)
     assert sorted(path.read_bytes() for path in tmp_path.glob("*.damaged*")) == sorted(damage)
+
+
+def test_a_slip_of_the_hand_is_located_and_can_be_mended(tmp_path, capsys):
+    (tmp_path / FILE).write_text('{"version": 1,\n "solved": {"03.1": {}} oops}')
+    assert solved_in() == set() and "line 2 column 25" in capsys.readouterr().err
+    (kept,) = tmp_path.glob("*.damaged.json")
+    (tmp_path / FILE).write_text(kept.read_text().replace("oops", ""), encoding="utf-8-sig")
+    assert solved_in() == {"03.1"}
+
+
+def test_looking_at_progress_writes_nothing(tmp_path):
+    (tmp_path / FILE).write_text('{"version": 1, "solved": {"03.1": {}}}')
+    assert solved_in() == {"03.1"} and [path.name for path in tmp_path.iterdir()] == [FILE]
 
 
 def test_a_file_from_a_later_release_is_left_alone(course, tmp_path):
