@@ -14,6 +14,7 @@ from compilerkit.ir.values import Expression
 from compilerkit.semantics.memory import (
     Pointer,
     check_runnable,
+    implied_alignment,
     members,
     size_of,
 )
@@ -50,7 +51,10 @@ def _compare_pointers(machine: Machine, comparison: Instruction, inputs: Sequenc
     machine.approximate |= any(isinstance(datum, Undef) for datum in inputs)
     pointers = [datum for datum in inputs if isinstance(datum, Pointer) and datum.address]
     apart = len({pointer.allocation for pointer in pointers}) > 1
-    for pointer in pointers if apart and comparison.operation not in ("eq", "ne") else ():
+    ordered = comparison.operation not in ("eq", "ne")
+    strays = any(pointer.strays for pointer in pointers)
+    # The offsets decide the order inside one object, and that two objects differ. Nothing else.
+    for pointer in pointers if apart + ordered + strays > 1 else ():
         machine.memory.observe(pointer)
     addresses = [getattr(datum, "address", datum) for datum in inputs]
     width = machine.layout.bits(comparison.operands[0].type)
@@ -111,18 +115,21 @@ def _alloca(machine: Machine, alloca: Instruction, count: Datum = 1) -> Pointer:
 
 def _load(machine: Machine, load: Instruction, address: Datum) -> Datum:
     datum = machine.memory.load(address, load.type)
-    _accessed(machine, load, address, datum)
+    _accessed(machine, load, load.type, address, datum)
     return machine.keep(metadata_promises(load), datum, load) if load.details.metadata else datum
 
 
 def _store(machine: Machine, store: Instruction, datum: Datum, address: Datum) -> None:
     machine.memory.store(address, store.operands[0].type, datum)
-    _accessed(machine, store, address, datum)
+    _accessed(machine, store, store.operands[0].type, address, datum)
 
 
-def _accessed(machine: Machine, access: Instruction, address: Pointer, datum: Datum) -> None:
-    if address.address % (access.details.align or 1):
-        raise IsUndefined(f"{address} is not aligned to {access.details.align} bytes")
+def _accessed(
+    machine: Machine, access: Instruction, type: Type, address: Pointer, datum: Datum
+) -> None:
+    align = access.details.align or implied_alignment(machine.module.layout, type)
+    if address.address % align:
+        raise IsUndefined(f"{address} is not aligned to {align} bytes")
     if "volatile" in access.details.flags:
         machine.volatile(access, address, datum)
 

@@ -5,11 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from compilerkit.ir.function import Function
-from compilerkit.ir.module import Global
 from compilerkit.ir.types import ArrayType, IntType, StructType, Type
 from compilerkit.ir.values import Aggregate, Constant, Expression, Int, Symbol, Value
 from compilerkit.semantics.actions import expression
-from compilerkit.semantics.memory import NULL, Allocation, check_runnable, members, size_of
+from compilerkit.semantics.memory import (
+    NULL,
+    Allocation,
+    check_runnable,
+    members,
+    size_of,
+    stated_alignment,
+)
 from compilerkit.semantics.values import CannotRun, Datum, Poison
 
 if TYPE_CHECKING:
@@ -62,6 +68,7 @@ class Constants(dict[Value, Datum]):
 
     def _address(self, name: str) -> Datum:
         item, memory = self.machine.module.symbols[name], self.machine.memory
+        memory.saw_address |= "extern_weak" in item.prefix  # it may be missing, and so null
         if isinstance(item, Function):
             return memory.allocate(f"@{name}", "function", 0)
         if item.kind == "alias" and item.initializer and name not in self._aliases:
@@ -70,9 +77,8 @@ class Constants(dict[Value, Datum]):
         if item.kind in ("alias", "ifunc"):
             raise CannotRun(f"it cannot tell what @{name} stands for")
         initializer = self.machine.initializer(item)
-        pointer = memory.allocate(
-            f"@{name}", item.kind, size_of(memory.layout, item.type), 0, _alignment(item)
-        )
+        size = size_of(memory.layout, item.type)
+        pointer = memory.allocate(f"@{name}", item.kind, size, 0, stated_alignment(item.suffix))
         assert pointer.allocation
         self.globals[name] = pointer.allocation
         self._blank.append((pointer.allocation, initializer))
@@ -86,7 +92,3 @@ class Constants(dict[Value, Datum]):
                 self._initialise(allocation, offset + start, element)
         elif value.ref != "zeroinitializer":
             memory.write(allocation, offset, memory.encode(self._evaluate(value), value.type))
-
-
-def _alignment(item: Global) -> int:
-    return max((int(word.split()[1]) for word in item.suffix if word[:6] == "align "), default=0)

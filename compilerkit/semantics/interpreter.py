@@ -30,6 +30,7 @@ from compilerkit.semantics.memory import (
     Memory,
     Pointer,
     size_of,
+    stated_alignment,
     store_size_of,
 )
 from compilerkit.semantics.runs import Event, Run, readable
@@ -136,7 +137,7 @@ class Machine:
         raise CannotRun(f"@{callee.name} is only declared")
 
     def volatile(self, access: Instruction, address: Pointer, datum: Datum) -> None:
-        """Called on each volatile load or store."""
+        """Called on each volatile access."""
 
     def initializer(self, variable: Global) -> Constant:
         if variable.initializer is None:
@@ -156,7 +157,9 @@ class Machine:
             return Pointer(start.allocation, start.address + argument.offset)
         element = element_type(parameter) if isinstance(argument, list) else I8
         stride = size_of(self.layout, element)
-        start = self.memory.allocate(parameter.ref, "argument", stride * len(argument))
+        align = stated_alignment(parameter.attributes)  # any buffer is aligned to 64 bytes
+        size = stride * len(argument)
+        start = self.memory.allocate(parameter.ref, "argument", size, align=align * (align > 64))
         assert start.allocation
         size = store_size_of(self.layout, element)
         items = ((number & element.mask).to_bytes(size, self.memory.order) for number in argument)

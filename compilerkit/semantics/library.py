@@ -100,23 +100,30 @@ def _cells(machine: Machine, pointer: Datum, size: int) -> list[Datum]:
     return machine.memory.read(*place, size)
 
 
-def _set(machine: Machine, target: Datum, byte: Datum, size: Datum, *_: Datum) -> Datum:
+def _note_volatile(machine: Machine, target: Pointer, flags: tuple[Datum, ...]) -> None:
+    if any(flags[-1:]):  # an intrinsic's last argument; the C functions have none
+        machine.volatile(machine.current, target, None)
+
+
+def _set(machine: Machine, target: Datum, byte: Datum, size: Datum, *flags: Datum) -> Datum:
     if defined(size, "the length"):
         place = machine.memory.reach(target, size, "writes")
         check_written(size)
         machine.spend(size // 32)
         machine.memory.write(*place, [byte & 0xFF if isinstance(byte, int) else byte] * size)
+        _note_volatile(machine, target, flags)
     return target
 
 
-def _move(machine: Machine, target: Datum, source: Datum, size: Datum, *_: Datum) -> Datum:
+def _move(machine: Machine, target: Datum, source: Datum, size: Datum, *flags: Datum) -> Datum:
     if cells := _cells(machine, source, defined(size, "the length")):
         machine.memory.write(*machine.memory.reach(target, size, "writes"), cells)
+        _note_volatile(machine, target, flags)
     return target
 
 
-def _copy(machine: Machine, target: Datum, source: Datum, size: Datum, *_: Datum) -> Datum:
-    _move(machine, target, source, size)
+def _copy(machine: Machine, target: Datum, source: Datum, size: Datum, *flags: Datum) -> Datum:
+    _move(machine, target, source, size, *flags)
     if size and 0 < abs(target.address - source.address) < size:
         raise IsUndefined(f"the {size} bytes at {source} and at {target} overlap")
     return target

@@ -48,6 +48,16 @@ def size_of(layout: DataLayout, type: Type) -> int:
         raise CannotRun(str(error)) from None
 
 
+@lru_cache(4096)
+def implied_alignment(layout: DataLayout | None, type: Type) -> int:
+    """What LLVM reads into an access that has no `align`."""
+    return (layout or DataLayout("")).alignment(type)
+
+
+def stated_alignment(words: Sequence[str]) -> int:
+    return max((int(word.split()[1]) for word in words if word[:6] == "align "), default=0)
+
+
 @dataclass(eq=False, slots=True)
 class Allocation:
     """One object. Its `kind` is stack, heap, argument, global, constant or function."""
@@ -75,6 +85,17 @@ class Pointer:
         offset = signed(self.address - self.allocation.address & (1 << 64) - 1, 64)
         return f"{self.allocation.name}{offset:+}" if offset else self.allocation.name
 
+    @property
+    def is_arbitrary(self) -> bool:
+        """Could its address be another in another run? Only arguments lie alike in all."""
+        return self.allocation is not None and self.allocation.kind != "argument"
+
+    @property
+    def strays(self) -> bool:
+        """Is it outside its object, where it may equal any other pointer?"""
+        home = self.allocation
+        return home is not None and not 0 <= self.address - home.address <= home.size
+
 
 NULL = Pointer(None, 0)
 
@@ -83,6 +104,13 @@ class PointerByte(int):
     """The first cell of a stored pointer, which keeps the pointer's allocation with it."""
 
     pointer: Pointer
+
+
+class AddressByte(int):
+    """A later cell of a stored pointer whose address is arbitrary."""
+
+
+ADDRESS_BYTES = [AddressByte(number) for number in range(256)]
 
 
 class Memory:
@@ -119,7 +147,7 @@ class Memory:
         if allocation is None:
             raise IsUndefined(f"it {verb} through {pointer}, which points to no object")
         offset = pointer.address - allocation.address
-        if not allocation.alive:
+        if not allocation.alive and (verb, allocation.kind) != ("reads", "stack"):  # see `read`
             raise IsUndefined(f"it {verb} {allocation.name} outside its lifetime")
         if offset < 0 or offset + size > allocation.size:
             raise IsUndefined(
@@ -144,12 +172,14 @@ class Memory:
         return Pointer(below if below and address <= below.address + below.size else None, address)
 
     def observe(self, pointer: Pointer) -> None:
-        """Note that the program looks at an address. Only arguments lie alike in every run."""
-        self.saw_address |= pointer.allocation is not None and pointer.allocation.kind != "argument"
+        """Note that the program looks at an address."""
+        self.saw_address |= pointer.is_arbitrary
 
     # Cells
 
     def read(self, allocation: Allocation, offset: int, size: int) -> list[Datum]:
+        if not allocation.alive and allocation.kind == "stack":  # so a load of it can be hoisted
+            return [Poison(None, f"a read of {allocation.name} outside its lifetime")] * size
         self.flush(allocation)
         cells: list[Datum] = []
         while len(cells) < size:
@@ -197,16 +227,19 @@ class Memory:
 
     def encode(self, datum: Datum, type: Type) -> Sequence[Datum]:
         size = store_size_of(self.layout, type)
+        if isinstance(type, IntType) and type.width % 8 and not isinstance(datum, Poison):
+            bits, mask = bits_and_mask(datum)  # the rest of its last byte is unspecified
+            datum = Undef(bits, mask | wrap(~type.mask, 8 * size))
         if isinstance(datum, int):
             return datum.to_bytes(size, self.order)
         if isinstance(datum, Pointer):
             first, *rest = wrap(self.address_of(datum), 8 * size).to_bytes(size, self.order)
             marked = PointerByte(first)
             marked.pointer = datum
-            return [marked, *rest]
+            return [marked, *(map(ADDRESS_BYTES.__getitem__, rest) if datum.is_arbitrary else rest)]
         if isinstance(datum, Undef):
-            bits, masks = (part.to_bytes(size, self.order) for part in bits_and_mask(datum))
-            return list(map(partly, bits, masks))
+            parts = (part.to_bytes(size, self.order) for part in bits_and_mask(datum))
+            return list(map(partly, *parts))
         if isinstance(datum, Poison):
             return [datum] * size
         cells: list[Datum] = [UNDEF_BYTE] * size  # padding stays undefined
@@ -222,8 +255,8 @@ class Memory:
                 for offset, member in members(self.layout, type)
             )
         stored = cells[0].pointer if isinstance(cells[0], PointerByte) else None
-        if stored and isinstance(type, IntType):
-            self.observe(stored)
+        if isinstance(type, IntType):
+            self.saw_address |= bool(stored and stored.is_arbitrary) or _has_address(cells)
         try:
             bits = int.from_bytes(cells, self.order)
         except TypeError:  # not every cell is an int
@@ -261,6 +294,10 @@ class Memory:
                 _check_step(base, index, stride, total, width, flags)
             address += index * stride
         return Pointer(base.allocation, wrap(address, width))
+
+
+def _has_address(cells: list[Datum]) -> bool:
+    return AddressByte in map(type, cells)
 
 
 def _check_step(

@@ -12,7 +12,7 @@ from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.types import VOID, IntType, Type, member
 from compilerkit.ir.values import Local
 from compilerkit.semantics.memory import Pointer
-from compilerkit.semantics.values import Datum, Poison
+from compilerkit.semantics.values import Datum, Poison, Undef
 from compilerkit.text import aligned
 
 
@@ -20,6 +20,8 @@ def readable(datum: Datum, type: Type | None) -> Any:
     """A datum as people read it: signed, an i1 as 0 or 1, and a pointer as text such as `%a+8`."""
     if isinstance(datum, int) and isinstance(type, IntType) and type.width > 1:
         return signed(datum, type.width)
+    if isinstance(datum, Undef) and isinstance(type, IntType):
+        return Undef(datum.bits, datum.mask, type.width)
     if isinstance(datum, tuple) and type:
         return tuple(readable(item, member(type, index)) for index, item in enumerate(datum))
     return None if type is VOID else repr(datum) if isinstance(datum, Pointer) else datum

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from compilerkit.ir.function import Function
 from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.module import Global
-from compilerkit.ir.types import PTR, VOID, ArrayType, IntType, PointerType
+from compilerkit.ir.types import PTR, VOID, ArrayType, IntType
 from compilerkit.ir.values import Aggregate, Constant, constant, symbol, word
 from compilerkit.semantics.interpreter import Machine
-from compilerkit.semantics.memory import PAGE, Allocation, Pointer, PointerByte, store_size_of
+from compilerkit.semantics.memory import PAGE, AddressByte, Allocation, Pointer, PointerByte
 from compilerkit.semantics.runs import Run, readable
 from compilerkit.semantics.values import CannotRun, Datum, Poison, Stop, Undef, bits_and_mask
 
@@ -45,9 +45,12 @@ class Effect(NamedTuple):
 class Sandbox(Machine):
     """A machine in a made-up world, whose external functions note each call and return anything."""
 
-    def __init__(self, function: Function, case: Case, max_steps: int, record: bool) -> None:
+    def __init__(
+        self, function: Function, rival: Function, case: Case, max_steps: int, record: bool
+    ) -> None:
         super().__init__(function, max_steps, record)
-        self.case = case
+        self.case, self.rival = case, rival
+        self.answers: dict[str, Pointer] = {}  # that external functions have returned
         self.effects: list[Effect] = []
         self.looked_outside = False  # at something that the arguments do not decide
         self.used_seed = False
@@ -67,7 +70,9 @@ class Sandbox(Machine):
     def volatile(self, access: Instruction, address: Pointer, datum: Datum) -> None:
         self.looked_outside = True
         stored = datum if access.opcode == "store" else None
-        text = f"a volatile {access.opcode} at {address}" + f" of {stored}" * (stored is not None)
+        text = f"a volatile {access.operation} at {address}" + f" of {stored}" * (
+            stored is not None
+        )
         self._note(text, access.opcode, _label(address), self.seen(stored))
 
     def external(self, callee: Function, inputs: list[Datum]) -> Datum:
@@ -77,7 +82,12 @@ class Sandbox(Machine):
         self.looked_outside = True
         seen = tuple(map(self.seen, inputs))
         words = self.module.expand((*callee.attributes, *call.details.call.function))
+        # Both runs call the same function, so what either module declares of it is true.
+        if isinstance(twin := self.rival.module.symbols.get(callee.name), Function):
+            words = [*words, *twin.module.expand(twin.attributes)]
         if any(map(_only_reads, words)):  # such calls may be merged or dropped
+            # The other run may pass a number instead, and so get another answer.
+            self.approximate |= any(isinstance(datum, Poison | Undef) for datum in inputs)
             key = f"{callee.name}{[item[0] if isinstance(item, tuple) else item for item in seen]}"
         else:
             shown = map(readable, inputs, (value.type for value in call.arguments))
@@ -87,9 +97,12 @@ class Sandbox(Machine):
             key = f"{callee.name}{len(self.effects)}"
         if "noreturn" in words:
             raise Stop("exited", f"@{callee.name} does not return")
-        if isinstance(call.type, PointerType):
-            return self.memory.allocate(f"@{callee.name}()", "heap", GLIMPSE, self._invent(key, 8))
-        return self._invent(key, call.width) if call.width else None
+        if call.type is not PTR:
+            return self._invent(key, call.width) if call.width else None
+        if key not in self.answers:  # each use of `errno` asks for the same place
+            fill = self._invent(key, 8)
+            self.answers[key] = self.memory.allocate(f"@{callee.name}()", "heap", GLIMPSE, fill)
+        return self.answers[key]
 
     def _invent(self, key: str, width: int) -> int:
         chance, self.used_seed = random.Random(f"{self.case.seed} {key}"), True
@@ -112,14 +125,8 @@ class Sandbox(Machine):
         return _label(datum), self.cells(target, offset, min(GLIMPSE, target.size - offset))
 
     def cells(self, allocation: Allocation, offset: int, size: int) -> tuple[Datum, ...]:
-        """Part of an object, with each pointer's bytes replaced by what it points to."""
-        length = store_size_of(self.layout, PTR)
-        lead = min(offset, length - 1)  # a pointer may start just ahead of the part
-        cells = self.memory.read(allocation, offset - lead, size + lead)
-        for index, cell in enumerate(cells):
-            if isinstance(cell, PointerByte):
-                cells[index : index + length] = [_label(cell.pointer)] * length
-        return tuple(cells[lead : lead + max(size, 0)])
+        """Part of an object, with no arbitrary address in it."""
+        return tuple(map(_unplaced, self.memory.read(allocation, offset, size)))
 
     def global_named(self, name: str) -> Allocation | None:
         item = self.module.symbols.get(name)
@@ -139,6 +146,12 @@ def _label(pointer: Pointer) -> str:
     target = pointer.allocation
     known = target is None or target.kind in ("argument", "global", "function")
     return repr(pointer) if known else "a pointer"
+
+
+def _unplaced(cell: Datum) -> Datum:
+    if isinstance(cell, PointerByte) and cell.pointer.is_arbitrary:
+        return _label(cell.pointer)
+    return "part of a pointer" if isinstance(cell, AddressByte) else cell
 
 
 def refines(old: Datum, new: Datum) -> bool:
@@ -168,8 +181,8 @@ class Trial:
         self, before: Function, after: Function, case: Case, max_steps: int, record: bool = False
     ) -> None:
         self.case, self.difference = case, ""
-        self.old = Sandbox(before, case, max_steps, record)
-        self.new = Sandbox(after, case, max_steps, record)
+        self.old = Sandbox(before, after, case, max_steps, record)
+        self.new = Sandbox(after, before, case, max_steps, record)
         self.runs: list[Run] = []
         try:
             self.finding = self._compare()

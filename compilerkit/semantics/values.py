@@ -46,10 +46,11 @@ class Undef:
 
     bits: int
     mask: int
+    width: int = field(default=8, compare=False)  # only to print it: by default, a cell of memory
 
     def __repr__(self) -> str:
-        all_low_bits = not self.bits and not self.mask & (self.mask + 1)
-        return "undef" if all_low_bits else f"{self.bits:#x} with undef bits {self.mask:#x}"
+        is_whole = self.mask == wrap(-1, max(self.width, self.mask.bit_length()))
+        return "undef" if is_whole else f"{self.bits:#x} with undef bits {self.mask:#x}"
 
 
 class CannotRun(Error):

@@ -272,9 +272,12 @@ WORLD = """
 declare void @send(i32)
 declare void @show(ptr)
 declare i32 @pure(i32) memory(none)
+declare ptr @errno() memory(none)
 declare i32 @puts(ptr)
 declare i32 @printf(ptr, ...)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 """
+CLEAR = "call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 8, i1 {})"
 
 
 @pytest.mark.parametrize(
@@ -300,6 +303,21 @@ declare i32 @printf(ptr, ...)
         ("", "load i32, ptr %p", "null, which points to no object"),
         ("call i32 (ptr, ...) @printf(ptr @format)", "call i32 @puts(ptr @text)", None),
         ("store i32 undef, ptr %p", "store i32 5, ptr %p", None),
+        (CLEAR.format("true"), CLEAR.format("false"), "a volatile memset at %p"),
+        ("store ptr null, ptr %p", CLEAR.format("false"), None),
+        ("store ptr %p, ptr @h", "%v = ptrtoint ptr %p to i64; store i64 %v, ptr @h", None),
+        ("store i8 1, ptr %p", "store i1 1, ptr %p", "after leaves 0x1 with undef bits 0xfe"),
+        (
+            "%e = call ptr @errno(); store i32 %x, ptr %e; %again = call ptr @errno();"
+            "%v = load i32, ptr %again; store i32 %v, ptr %p",
+            "%e = call ptr @errno(); store i32 %x, ptr %e; store i32 %x, ptr %p",
+            None,
+        ),
+        (
+            "%y = add nsw i32 %x, 1; %v = call i32 @pure(i32 %y); store i32 %v, ptr %p",
+            "%y = add i32 %x, 1; %v = call i32 @pure(i32 %y); store i32 %v, ptr %p",
+            None,
+        ),
         ("load ptr, ptr @h; store ptr @g, ptr @h", "store ptr @g, ptr @h", None),
         (
             "call i32 @pure(i32 %x); %v = call i32 @pure(i32 %x); call void @send(i32 %v)",
@@ -378,3 +396,51 @@ def test_buffers_overlap_in_both_directions(loop):
 def test_no_proof_rests_on_a_constant_that_the_linker_may_replace(linkage, status):
     rest = f"@g = {linkage} constant i8 7"
     assert judge("i8 @f()", "%v = load i8, ptr @g; ret i8 %v", "ret i8 7", rest).status == status
+
+
+def test_what_one_module_declares_of_a_function_holds_in_both():
+    text = "define i8 @f(i8 %x) { %r = call i8 @g(i8 %x)  ret i8 %r }\ndeclare i8 @g(i8)"
+    plain, inferred = parse(text), parse(text + " memory(read)")
+    assert check(plain, inferred, seconds=0.2).status == "tested"
+    assert check(inferred, plain, seconds=0.2).status == "tested"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "store ptr %a, ptr %a; %q = getelementptr i8, ptr %a, i64 4; %r = load i1, ptr %q",
+        "%q = getelementptr i8, ptr %a, i64 -99999; %r = icmp ult ptr %q, %a",
+        "%b = alloca i8; %q = getelementptr i8, ptr %a, i64 16; %r = icmp eq ptr %q, %b",
+        "%r = icmp eq ptr @weak, null",
+    ],
+)
+@pytest.mark.parametrize("answer", [0, 1])
+def test_where_an_object_lies_neither_proves_nor_refutes(body, answer):
+    before, rest = f"%a = alloca ptr; {body}; ret i1 %r", "declare extern_weak void @weak()"
+    assert judge("i1 @f()", before, f"ret i1 {answer}", rest).status in ("tested", "unknown")
+
+
+def test_a_variable_outside_its_lifetime_reads_as_poison():
+    rest = "declare void @llvm.lifetime.start.p0(ptr)"
+    early = "%a = alloca i8; %v = load i8, ptr %a; call void @llvm.lifetime.start.p0(ptr %a)"
+    assert judge("i8 @f()", "ret i8 1", f"{early}; ret i8 1", rest).status == "proved"
+    assert judge("i8 @f()", f"{early}; ret i8 1", "ret i8 2", rest).status == "refuted"
+    verdict = judge("i8 @f()", "ret i8 1", f"{early}; ret i8 %v", rest)
+    assert verdict.reason.endswith("returns poison, from a read of %a outside its lifetime")
+
+
+def test_an_access_without_align_claims_the_alignment_of_its_type():
+    body = "%q = getelementptr i8, ptr %p, i64 1; %r = load i32, ptr %q{}; ret i32 %r"
+    verdict = judge("i32 @f(ptr %p)", body.format(", align 1"), body.format(""))
+    assert "%p+1 is not aligned to 4 bytes" in verdict.reason
+
+
+def test_a_buffer_is_as_aligned_as_its_parameter_says():
+    header, body = "i8 @f(ptr %p, ptr align 256 %q)", "%r = load i8, ptr %q{}; ret i8 %r"
+    verdict = judge(header, body.format(""), body.format(", align 256"), seconds=0.2)
+    assert verdict.status == "tested"
+
+
+def test_a_value_that_is_partly_undef_is_not_called_undef():
+    verdict = judge("i16 @f()", "%r = and i16 undef, 255; ret i16 %r", "ret i16 undef")
+    assert "returns 0x0 with undef bits 0xff, but after returns undef" in verdict.reason
