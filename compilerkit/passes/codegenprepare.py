@@ -31,7 +31,7 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from compilerkit.analysis.frequency import Frequencies, rounded
+from compilerkit.analysis.frequency import CERTAIN, Frequencies, rounded
 from compilerkit.analysis.loops import LoopForest
 from compilerkit.errors import Error
 from compilerkit.ir.function import Block, Function
@@ -40,7 +40,7 @@ from compilerkit.ir.values import Value
 from compilerkit.passes import empty_blocks
 from compilerkit.passes.context import Context
 from compilerkit.passes.dce import erase_dead_phis
-from compilerkit.trace.state import Checklist
+from compilerkit.trace.state import Cfg, Checklist
 
 RATIO = "cgp-freq-ratio-to-skip-merge"
 LONGEST_RUN = 32
@@ -78,11 +78,12 @@ class Sweep:
         self.preheaders = {block for loop in protected if (block := loop.preheader)}
         self.targets = {block.terminator: set(block.successors) for block in function.blocks}
         self.frequency: dict[Block, Fraction] = {}
+        self.drawn = self.trace.ledger("frequencies", _picture)
         if self.trace.recording or any(branch.opcode == "switch" for branch in self.targets):
             frequencies = Frequencies(function)
             self.frequency = {block: frequencies[block] for block in function.blocks}
             if self.trace.recording:
-                self.trace.show(frequencies=frequencies.picture._replace(function=None))
+                self.draw(frequencies)
         self.groups = Groups(self.frequency)
 
     def run(self) -> None:
@@ -200,8 +201,41 @@ class Sweep:
             for source in sources:
                 self.targets[source.terminator].add(destination)
             rule, what = "eliminated", "{block} is erased, and its edges from {sources} go to {to}."
+        if self.trace.recording:
+            self.redraw(block, destination, sources)
         self.trace.changed(rule, what, block=block, to=destination, sources=sources)
         return survivor
+
+    def draw(self, frequencies: Frequencies) -> None:
+        for block, frequency in self.frequency.items():
+            self.drawn[block] = frequency
+        for block, odds in frequencies.odds.items():
+            for target, chance in odds.items():
+                self.drawn[block, target] = Fraction(chance, CERTAIN)
+
+    def redraw(self, block: Block, destination: Block, sources: list[Block]) -> None:
+        """A merge changes no frequency, and an edge that it moves takes its odds along."""
+        drawn = self.drawn
+        if block.erased:
+            moves = {(source, block): (source, destination) for source in sources}
+        else:
+            moves = {(destination, target): (block, target) for target in block.successors}
+        del drawn[block if block.erased else destination]
+        if (block, destination) in drawn:  # unreachable code has no odds
+            del drawn[block, destination]
+        for old, new in moves.items():
+            if old in drawn:
+                drawn[new] = drawn.get(new, 0) + drawn[old]
+                del drawn[old]
+
+
+def _picture(drawn: dict[Any, Fraction]) -> Cfg:
+    """The frequency of each block, and the odds of each edge that is not its block's only one."""
+    notes = {key: rounded(number) for key, number in drawn.items() if isinstance(key, Block)}
+    edges = [key for key in drawn if key not in notes]
+    ways = Counter(source for source, _ in edges)
+    odds = {edge: f"{rounded(100 * drawn[edge], 3)}%" for edge in edges if ways[edge[0]] > 1}
+    return Cfg(notes=notes, edges=odds)
 
 
 def _turns(function: Function) -> Iterable[Block]:

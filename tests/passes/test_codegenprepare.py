@@ -5,6 +5,7 @@ from support.switches import random_switch, switch_function
 from support.tools import llvm_opt, needs
 
 from compilerkit import optimize, parse
+from compilerkit.analysis.frequency import Frequencies
 from compilerkit.errors import Error
 from compilerkit.passes.codegenprepare import RATIO
 
@@ -168,6 +169,35 @@ def test_even_odds(values, kept):
 
 def test_only_empty_blocks_add_their_frequency():
     assert kept_cases(switch_function([1, 1, 1], busy=[1, 2])) == ["c0", "c1", "c2"]
+
+
+def odds_shown(picture):
+    return {(a.name, b.name): odds for (a, b), odds in picture.edges.items()}
+
+
+def test_an_edge_keeps_its_odds_through_a_merge():
+    result = prepared("""define i8 @f(i8 %x, i1 %c) {
+    entry: br label %empty
+    empty: br label %fork
+    fork: switch i8 %x, label %end [ i8 0, label %a  i8 1, label %b  i8 2, label %other ]
+    a: br label %end
+    b: br label %end
+    other: ret i8 1
+    end: ret i8 0
+    }""")
+    assert [odds_shown(step.state["frequencies"]) for step in result.trace.only("changed")] == [
+        {("empty", to): "25%" for to in ("end", "a", "b", "other")},
+        {("empty", "end"): "50%", ("empty", "b"): "25%", ("empty", "other"): "25%"},
+        {("empty", "end"): "75%", ("empty", "other"): "25%"},
+    ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_picture_has_odds_on_the_forks_of_its_own_frame(seed):
+    for step in optimize(parse(cfg_function(seed)), "codegenprepare").trace:
+        if picture := step.state.get("frequencies"):
+            assert odds_shown(picture).keys() == odds_shown(Frequencies(step.after).picture).keys()
+            assert {block.name for block in picture.notes} == set(names(step.after))
 
 
 def test_a_refusal_shows_its_numbers_its_rule_and_the_frequencies():
