@@ -11,9 +11,12 @@ from itertools import takewhile
 
 from compilerkit.analysis.loops import LoopForest
 from compilerkit.ir.function import Function
+from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.module import Code, function_of
 from compilerkit.ir.target import DEFAULT_CPU
+from compilerkit.ir.values import Argument
 from compilerkit.optimizing import optimize
+from compilerkit.passes.loop_idiom.matcher import unextended
 from compilerkit.passes.pipeline import Passes
 from compilerkit.trace import Step, Trace
 from compilerkit.views import markup
@@ -33,6 +36,7 @@ class Story:
     steps: list[Step] = field(default_factory=list)
     outer: Story | None = None  # that of the loop around it
     removed_by: str = ""
+    picks_bits: bool = False
 
     @property
     def verdict(self) -> str:
@@ -53,13 +57,13 @@ class Story:
 
     def _remoteness(self, refusal: Step) -> int:
         name = refusal.section.name
-        if name == "loop-idiom":  # it tries every loop, so only a near miss says much
+        if name == "loop-idiom":  # it tries every loop, but says much only of one like an idiom
             earlier = reversed(self.steps[: self.steps.index(refusal)])
             met = list(takewhile(lambda step: step.kind == "matched", earlier))
-            return 0 if len(met) >= 2 else 4
+            return 0 if len(met) >= 2 else 2 if self.picks_bits else 5
         if name == "loop-deletion":  # that a result is needed is true of nearly every loop
-            return 3 if refusal.rule == "result" else 1
-        return 2 if name == "indvars" else 5
+            return 4 if refusal.rule == "result" else 1
+        return 3 if name == "indvars" else 6
 
 
 def why_loop(code: Code, passes: Passes = "-O", *, cpu: str = DEFAULT_CPU) -> View:
@@ -106,8 +110,20 @@ def _owners(function: Function, earlier: dict[int, Story]) -> dict[int, Story]:
         for each in inner:
             each.outer = story
         story.headers.append(loop.header.ref)
+        story.picks_bits = any(_picks_bits(item) for block in blocks for item in block)
         owners |= {block.id: story for block in blocks}
     return owners
+
+
+def _picks_bits(instruction: Instruction) -> bool:
+    """Does it mask, or shift down, an argument or a number that goes from trip to trip?"""
+    if instruction.opcode not in ("and", "lshr", "ashr") or instruction.width == 1:
+        return False
+    operands = instruction.operands if instruction.opcode == "and" else instruction.operands[:1]
+    numbers = (unextended(operand, "zext", "sext", "trunc") for operand in operands)
+    return any(
+        n.opcode == "phi" if isinstance(n, Instruction) else type(n) is Argument for n in numbers
+    )
 
 
 def _told(verdict: str, reasons: list[Step] | None = None) -> View:

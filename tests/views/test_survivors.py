@@ -5,7 +5,7 @@ from support.nests import loop_nest
 from support.shapes import shape
 from support.views import HOSTILE, SUM, hostile
 
-from compilerkit import analyze, optimize
+from compilerkit import analyze, compile_c, optimize
 from compilerkit.views.survivors import why_loop
 
 
@@ -22,9 +22,47 @@ def test_a_near_miss_comes_first_and_the_loop_keeps_its_story_through_rotation()
     assert "x86-64 has no `popcnt`" in told(example("count_bits"), cpu="x86-64")[2][0]
 
 
-def test_a_loop_that_was_never_near_an_idiom_hears_of_idioms_last():
-    _, passes, _ = told(example("count_lookalikes", "stop_early"))
-    assert passes == ["indvars", "loop-deletion", "loop-idiom"]
+def passes_that_speak_of(loop):
+    code = compile_c(
+        f"int g(int); int f(unsigned x, char c, int *t) {{ int n = 1; {loop} return n; }}"
+    )
+    return told(code["f"])[1]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "while (x) { n ^= x & 1; x >>= 1; }",
+        "while (x) { n ^= x % 2; x /= 2; }",
+        "while (c) { n ^= c & 1; c >>= 1; }",
+        "for (int i = 0; i < 32; i++) n ^= (x >> i) & 1;",
+        "while (x) { n += t[x & 255]; x >>= 8; }",
+        "for (int i = 0; i < 4; i++) n += t[(x >> 8 * i) & 255];",
+        "while (x > 255) { x &= x - 1; n++; }",
+    ],
+)
+def test_a_loop_that_picks_bits_hears_of_idioms_first(loop):
+    assert passes_that_speak_of(loop)[:3] == ["loop-idiom", "indvars", "loop-deletion"]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (int i = 1; i < x; i++) n *= i;",
+        "for (int i = 0; i < x; i++) n += t[i];",
+        "for (int i = 0; i < x; i++) n += t[i] & 1;",
+        "while (t[n]) n++;",
+    ],
+)
+def test_a_loop_that_was_never_near_an_idiom_hears_of_idioms_last(loop):
+    assert passes_that_speak_of(loop)[:3] == ["indvars", "loop-deletion", "loop-idiom"]
+
+
+def test_an_effect_outweighs_a_likeness_to_an_idiom():
+    assert passes_that_speak_of("while (x) { g(x & 1); x >>= 1; }") == [
+        "loop-deletion",
+        "loop-idiom",
+    ]
 
 
 def test_a_reason_is_given_once():
