@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence, Set
 from functools import cache, lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
@@ -49,12 +49,17 @@ def _lexer(language: str) -> Lexer:
     return get_lexer_by_name(LEXERS[language], stripnl=False)
 
 
+@cache
+def _class_of(kind: Any) -> str:
+    return next((name for family, name in CLASSES if is_token_subtype(kind, family)), "")
+
+
 @lru_cache(maxsize=64)
 def _tokens(text: str, language: str) -> tuple[Tokens, ...]:
     """The tokens of each line."""
     lines: list[list[tuple[str, str]]] = [[]]
     for kind, spelling in _lexer(language).get_tokens(text + "\n"):
-        name = next((name for family, name in CLASSES if is_token_subtype(kind, family)), "")
+        name = _class_of(kind)
         first, *others = spelling.split("\n")
         lines[-1].append((name, first))
         lines += [[(name, piece)] for piece in others]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Set
 from dataclasses import replace
 from typing import Any
@@ -59,7 +58,9 @@ def tagged(
     rows = []
     for line in assembly.lines:
         own = None if line.source is None else tag(line.source)
-        text = re.sub(r"^ +(\S+) *", r" \1 ", line.text).rstrip()
+        text = line.text
+        if text.startswith(" "):
+            text = " " + " ".join(text.split(maxsplit=1))
         rows.append(Row(text, CONCERNED * (own is not None and own in concerned), own))
     return rows
 

@@ -49,9 +49,9 @@ class Scenes:
         # A function's original is how the first pass of this trace found it.
         self._origins = {section.history: section.start for section in reversed(trace.sections)}
         self._edited = any(step.end > self._origins[step.section.history] for step in trace)
-        self._frame = lru_cache(maxsize=16)(History.frame)
+        self._frame = lru_cache(maxsize=4)(History.frame)  # more would slow the garbage collector
         self._rows = lru_cache(maxsize=4)(self._difference)
-        self._assembly = lru_cache(maxsize=256)(self._assemble)
+        self._assembly = lru_cache(maxsize=32)(self._assemble)
         self._original = lru_cache(maxsize=16)(lambda h: h.frame(self._origins[h]))
         self._tagger = lru_cache(maxsize=16)(lambda h: tagger(self._original(h)))
 

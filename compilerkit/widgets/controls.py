@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import ipywidgets
@@ -14,10 +16,21 @@ from compilerkit.views.markup import View, scoped, style, styled
 from compilerkit.views.scenes import BUTTONS, MILLISECONDS_A_STEP
 
 
+@cache
+def _shorten_collections() -> None:
+    """Exempt what exists now, which is mostly Jupyter itself, from the search for cycles.
+
+    Frames are cyclic, so moves set off full collections, and each would stall a move for a tenth
+    of a second. This is done only once, because a cycle that is exempt is never freed.
+    """
+    gc.freeze()
+
+
 class Widget(ipywidgets.VBox):  # type: ignore[misc]
     """A frame around some parts, which displays as `still()` where there is no kernel."""
 
     def __init__(self, *parts: Any) -> None:
+        _shorten_collections()
         sheet = ipywidgets.HTML(style("stepper.css"), layout={"display": "none"})
         super().__init__([sheet, *parts])
         self.add_class("ck-stepper")
@@ -59,11 +72,12 @@ class Transport(ipywidgets.HBox):  # type: ignore[misc]
         self.previous = button(BUTTONS["previous"], lambda: self.go(self.index - 1))
         self.next = button(BUTTONS["next"], lambda: self.go(self.index + 1))
         self.next_change = button(BUTTONS["change"], lambda: self.go(self._next_stop()))
-        self.play = ipywidgets.Play(index + 1, min=1, max=count, interval=MILLISECONDS_A_STEP)
-        ipywidgets.jslink((self.slider, "value"), (self.play, "value"))
+        # Only a clock. If it were linked to the slider, it would report every move back to us.
+        self.play = ipywidgets.Play(max=2**31, interval=MILLISECONDS_A_STEP)
         super().__init__([self.previous, self.next, self.next_change, self.play, self.slider])
         self.add_class("bar")
         on_change(self._enable, self.slider)
+        on_change(self._tick, self.play)
         self._enable()
 
     @property
@@ -76,9 +90,15 @@ class Transport(ipywidgets.HBox):  # type: ignore[misc]
     def reset(self, count: int, stops: Sequence[int], index: int) -> None:
         """Choose among other things."""
         self._stops = stops
-        self.slider.max = self.play.max = count
+        self.slider.max = count
         self.go(index)
         self._enable()
+
+    def _tick(self) -> None:
+        """Play goes on from here, or starts again from the end; and it stops at the end."""
+        self.go((self.index + 1) % self.slider.max)
+        if self.next.disabled:
+            self.play.playing = False
 
     def _next_stop(self) -> int:
         later = bisect_right(self._stops, self.index)

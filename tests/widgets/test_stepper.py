@@ -35,6 +35,18 @@ def test_the_buttons_move_and_stop_at_the_ends():
     assert transport.next.disabled and transport.next_change.disabled
 
 
+def test_play_goes_on_from_the_slider_stops_at_the_end_and_starts_again():
+    transport = stepper(function(LOOP), "domtree", at=4).transport
+    transport.play.playing, seen = True, []
+    for _ in range(2):
+        transport.play.value += 1
+        seen.append((transport.slider.value, transport.play.playing))
+    assert seen == [(5, True), (6, False)]
+    transport.play.playing = True
+    transport.play.value += 1
+    assert (transport.slider.value, transport.play.playing) == (1, True)
+
+
 def test_the_menus_choose_the_cpu_and_the_syntax():
     code = function(
         "define i32 @f(i32 %x) {\n %n = call i32 @llvm.ctpop.i32(i32 %x)\n ret i32 %n\n}\n"
