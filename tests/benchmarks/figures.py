@@ -148,6 +148,10 @@ def slider(bench):
         lines, times = stepper.moves(source, bench.options.browser, bench.options.cpu_time)
         median = f"median {statistics.median(times):.0f}"
         report(f"slowest slider move, {name} ({lines} lines)", max(times), goal, "ms", median)
+    if bench.options.browser:
+        times = list(stepper.in_browser(stepper.CONTROL))
+        what, median = "the same for a bare button and number", statistics.median(times)
+        print(f"{what:56}{max(times):7.1f} ms    median {median:.0f}")
 
 
 def lessons(bench):

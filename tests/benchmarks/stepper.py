@@ -1,7 +1,7 @@
 """How long the stepper takes from a move of its slider to the new view, x86 included.
 
-Steps are visited in a shuffled order, each for the first time, so that nothing is already cached.
-The time is the kernel's; or else the browser's, from a click in JupyterLab to the painted page.
+Each step is visited for the first time. The time is the kernel's, for steps in a shuffled order; or
+else the browser's, from a click on "Next" in JupyterLab to the painted page.
 """
 
 import random
@@ -23,15 +23,27 @@ LARGE = "int f(int a, int b, int c, int d) { BODY return b + c; }".replace(
 )
 CASES = {"a lesson's example": (LESSON, 100), "a large function": (LARGE, 300)}
 MOVES = 60
+# A move is over when the kernel has sent all that it will, and the frame after that is painted.
 PRESS = """async () => {
+    const { kernel } = window.jupyterapp.shell.currentWidget.sessionContext.session;
     const caption = document.querySelector(".at-caption"), old = caption.textContent;
     const next = [...document.querySelectorAll("button")].find(b => b.innerText.includes("→"));
     const start = performance.now();
     next.click();
-    while (caption.textContent === old) await new Promise(requestAnimationFrame);
+    await new Promise(done => kernel.iopubMessage.connect(function listen(_, { content }) {
+        if (content.execution_state === "idle" && caption.textContent !== old)
+            done(kernel.iopubMessage.disconnect(listen));
+    }));
     await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - start;
 }"""
+# What Jupyter and the browser take by themselves.
+CONTROL = """
+from ipywidgets import HTML, Button, VBox
+button, caption = Button(description="→"), HTML("0").add_class("at-caption")
+button.on_click(lambda _: setattr(caption, "value", str(int(caption.value) + 1)))
+VBox([button, caption])
+"""
 
 
 def prepared(source):
@@ -52,14 +64,10 @@ def in_kernel(widget, clock):
         yield 1000 * (clock() - start)
 
 
-def in_browser(widget, source):
+def in_browser(cell, count=MOVES):
     sys.path.insert(0, str(Path(__file__).parent.parent))
     from support import browser
 
-    cell = (
-        "import compilerkit as ck\n"
-        f"ck.stepper(ck.optimize(ck.compile_c({source!r}), 'mem2reg').after, 'reassociate')"
-    )
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     with tempfile.TemporaryDirectory() as folder:
@@ -68,7 +76,7 @@ def in_browser(widget, source):
             lab.open(page, "timed.ipynb")
             browser.run_all(page)
             page.wait_for_selector(".widget-html.at-caption")
-            for _ in range(min(MOVES, len(widget.scenes.trace) - 1)):
+            for _ in range(count):
                 yield page.evaluate(PRESS)
 
 
@@ -77,5 +85,10 @@ def moves(source, browser, cpu_time):
     function = prepared(source)
     widget = stepper(function, "reassociate")
     clock = processor_time if cpu_time else time.perf_counter
-    times = in_browser(widget, source) if browser else in_kernel(widget, clock)
+    cell = (
+        "import compilerkit as ck\n"
+        f"ck.stepper(ck.optimize(ck.compile_c({source!r}), 'mem2reg').after, 'reassociate')"
+    )
+    count = min(MOVES, len(widget.scenes.trace) - 1)
+    times = in_browser(cell, count) if browser else in_kernel(widget, clock)
     return len(str(function).splitlines()), list(times)
