@@ -3,6 +3,8 @@ import pytest
 from compilerkit_course import syllabus
 from compilerkit_course.solved import ELSEWHERE
 
+collect_ignore = ["folder-of-0.1"]  # its notebooks are data, and not for nbval to run
+
 
 @pytest.fixture(autouse=True)
 def away_from_home(tmp_path, monkeypatch):
