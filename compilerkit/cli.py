@@ -67,7 +67,8 @@ def run(given: argparse.Namespace) -> int:
     if given.table:
         print(done.table(), file=sys.stderr)
     if done.outcome == "limit":
-        raise Error(f"@{function.name} {done.ending} (see --max-steps and --native)")
+        advice = " (see --max-steps and --native)" if done.reason.endswith(" steps") else ""
+        raise Error(f"@{function.name} {done.ending}{advice}")
     if done.outcome not in ("returned", "exited") or isinstance(done.value, Poison | Undef):
         print(f"@{function.name} {done.ending}", file=sys.stderr)
         return 1

@@ -60,8 +60,9 @@ def optimize(
     functions_of(code)  # anything else gets its message here
     context = Context(Trace(), cpu, options)
     scheduled = schedule(passes)
-    after = code.copy()
-    run_passes(functions_of(after), scheduled, context)
+    with working("optimizing"):
+        after = code.copy()
+        run_passes(functions_of(after), scheduled, context)
     for function in functions_of(after):
         function.log = None  # later edits are the caller's own, and no part of this trace
     return Result(code, after, context.trace, cpu)

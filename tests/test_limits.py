@@ -50,6 +50,7 @@ def test_past_a_limit_comes_a_quick_refusal(body, message):
     words = [sys.executable, "-c", CAPPED, "run", "-"]
     done = subprocess.run(words, input=text, capture_output=True, encoding="utf-8", timeout=120)
     assert done.returncode == 2 and message in done.stderr and len(done.stderr) < 600
+    assert "--max-steps" not in done.stderr  # which would not help
 
 
 def test_a_file_that_is_too_large_is_refused(command):
