@@ -21,23 +21,25 @@ _is_erased = attrgetter("erased")
 class Chain(Generic[Item]):
     """Items in order, with insertion and removal in constant time."""
 
-    __slots__ = ("count", "first", "last")
+    __slots__ = ("_listed", "count", "first", "last")
 
     def __init__(self) -> None:
         self.first: Item | None = None
         self.last: Item | None = None
         self.count = 0
+        self._listed: list[Item] | None = None  # the items, if they are as at the last walk
 
     def __len__(self) -> int:
         return self.count
 
     def __iter__(self) -> Iterator[Item]:
         """The items that are here now, less any erased meanwhile. It is safe to edit on the way."""
-        items = []
-        item = self.first
-        while item is not None:
-            items.append(item)
-            item = item.next
+        if (items := self._listed) is None:
+            items = self._listed = []
+            item = self.first
+            while item is not None:
+                items.append(item)
+                item = item.next
         return filterfalse(_is_erased, items)
 
     def insert(self, item: Item, before: Item | None) -> None:
@@ -52,6 +54,7 @@ class Chain(Generic[Item]):
         self.count -= 1
 
     def _join(self, left: Item | None, right: Item | None) -> None:
+        self._listed = None
         if left is None:
             self.first = right
         else:

@@ -49,7 +49,7 @@ class Block(Local):
         return self.ref
 
     def __iter__(self) -> Iterator[Instruction]:
-        return iter(self.instructions)
+        return self.instructions.__iter__()
 
     @property
     def terminator(self) -> Instruction:

@@ -52,6 +52,7 @@ class Details(NamedTuple):
 
 
 NO_DETAILS = Details()
+BRANCHES = ("br", "switch")  # the instructions that make edges
 INTRINSIC_NAME = re.compile(r"llvm\.(\w+)(\.(nxv|[ipv])\d\w*)*")  # a name, then only types
 
 
@@ -79,7 +80,7 @@ class Instruction(Local):
     is_terminator: bool
 
     def __init__(self, block: Block, type: Type, name: str) -> None:
-        super().__init__(block.function, type, name)
+        Local.__init__(self, block.function, type, name)
         self.block = block
         self.erased = False
         self.previous: Instruction | None = None
@@ -177,7 +178,9 @@ class Instruction(Local):
     @edit
     def add_pair(self, value: Value, block: Block, /) -> None:
         """Give a phi an entry, or a switch a case."""
-        self._append((value, block))
+        self.operands += value, block
+        self._link(len(self.operands) - 2, value)
+        self._link(len(self.operands) - 1, block)
 
     @edit
     def remove_pair(self, index: int, /) -> None:
@@ -240,17 +243,15 @@ class Instruction(Local):
     def _define(self, opcode: str, operands: Sequence[Value], details: Details) -> None:
         self.opcode, self.is_terminator = opcode, opcode in TERMINATORS
         self.details, self.flags = details, details.flags
-        self._append(operands)
+        self.operands = list(operands)
+        for index, value in enumerate(operands):
+            if isinstance(value, Local):
+                value.uses[self, index] = None
+        self.function.cfg_version += opcode in BRANCHES
         self.operation = details.predicate if opcode == "icmp" else opcode
         named = INTRINSIC_NAME.fullmatch(self.callee) if opcode == "call" else None
         if named and (named[1] in INT_INTRINSICS or named[1] in MEMORY_INTRINSICS):
             self.operation = named[1]
-
-    def _append(self, operands: Sequence[Value]) -> None:
-        start = len(self.operands)
-        self.operands += operands
-        for index, value in enumerate(operands, start):
-            self._link(index, value)
 
     def _link(self, index: int, value: Value) -> None:
         self.operands[index] = value
@@ -267,6 +268,8 @@ class Instruction(Local):
                 self.function.cfg_version += 1
 
     def _drop_operands(self) -> None:
-        for index in range(len(self.operands)):
-            self._unlink(index)
+        for index, value in enumerate(self.operands):
+            if isinstance(value, Local):
+                del value.uses[self, index]
+        self.function.cfg_version += self.opcode in BRANCHES
         self.operands = []

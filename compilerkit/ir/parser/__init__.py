@@ -16,6 +16,7 @@ from compilerkit.ir.layout import DataLayout
 from compilerkit.ir.module import Global, Module
 from compilerkit.ir.parser.body import BodyReader
 from compilerkit.ir.parser.constants import C_TYPES, MAX_NESTING, ConstantReader
+from compilerkit.ir.parser.shapes import Shapes
 from compilerkit.ir.parser.tokens import END, name_of, spell
 from compilerkit.ir.types import ArrayType, StructType, Type
 from compilerkit.ir.values import Attributes, Local
@@ -46,9 +47,10 @@ class Parser(ConstantReader):
             self._top_level()
         self._forget_dangling_references()
         written = set(self.module.symbols)
+        shapes = Shapes(self, self._defined_structs)
         for function, start in self._bodies:
             self.at = start
-            BodyReader(self, function, self._positions).read()
+            BodyReader(self, shapes, function, self._positions).read()
         self.module.undeclared = self.module.symbols.keys() - written
         known = self._defined_structs | {f"@{name}" for name in self.module.symbols}
         for name, position in self.first_mention.items():
@@ -193,18 +195,15 @@ class Parser(ConstantReader):
         return self.peek() in keywords or (self.peek(1) == "=" and self.peek()[0] != '"')
 
     def _skip_body(self, name: str) -> None:
-        start, depth = self.at, 1
+        start, unclosed = self.at, 1
         self.expect("{")
-        for at in range(self.at, len(self.tokens)):
-            token = self.tokens[at]
-            if token in ("{", "}"):
-                depth += 1 if token == "{" else -1
-                if not depth:
-                    self.at = at + 1
-                    return
-            elif token == "define":
-                break
-        raise self.error(f"the body of @{name} is never closed with '}}'", start)
+        while unclosed:
+            end = self.find("}", self.at)
+            skipped = self.tokens[self.at : end]
+            if skipped[-1:] == [END] or "define" in skipped:
+                raise self.error(f"the body of @{name} is never closed with '}}'", start)
+            unclosed += skipped.count("{") - 1
+            self.at = end + 1
 
     def _forget_dangling_references(self) -> None:
         """Compiler Explorer hides the definitions of `#0` and `!7`. Drop what refers to them."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from compilerkit.errors import suggestion
 from compilerkit.ir import types
 from compilerkit.ir.function import Block, Function
@@ -18,6 +16,7 @@ from compilerkit.ir.opcodes import (
     REFUSED,
 )
 from compilerkit.ir.parser.constants import ConstantReader
+from compilerkit.ir.parser.shapes import Reading, Shapes
 from compilerkit.ir.parser.tokens import name_of, spell
 from compilerkit.ir.types import I1, LABEL, METADATA, PTR, VOID, FunctionType, Type
 from compilerkit.ir.values import Local, Symbol, Value, word
@@ -25,21 +24,15 @@ from compilerkit.ir.values import Local, Symbol, Value, word
 Parts = tuple[Type, list[Value], Details]  # of an instruction: its type, operands and details
 
 
-@lru_cache(maxsize=256)  # most instructions say the same few things, such as `align 4`
-def _completed(
-    details: Details, flags: frozenset[str], align: int, metadata: tuple[tuple[str, str], ...]
-) -> Details:
-    return details._replace(flags=flags, align=align, metadata=metadata)
-
-
 class BodyReader:
     """Fills in one function. `positions` learns where each block and instruction was written."""
 
     def __init__(
-        self, text: ConstantReader, function: Function, positions: dict[Local, int]
+        self, text: ConstantReader, shapes: Shapes, function: Function, positions: dict[Local, int]
     ) -> None:
-        self.text, self.function, self.positions = text, function, positions
-        self.defined: dict[str, Local] = {}
+        self.text, self.shapes, self.function, self.positions = text, shapes, function, positions
+        self.defined: dict[str, Local] = {}  # by their `ref`
+        self.mentioned: dict[Value, int] = {}  # where each local was last read as an operand
         self.awaited: dict[str, tuple[Local, int]] = {}  # stand-ins for values used before defined
         self.next_number = 0
         self.last_type = VOID  # in carried text
@@ -50,7 +43,7 @@ class BodyReader:
         text = self.text
         text.expect("{")
         block: Block | None = None
-        while (token := text.peek()) != "}":
+        while (token := text.tokens[text.at]) != "}":
             start, labelled = text.at, token[-1] == ":"
             if labelled or block is None:
                 name = name_of(text.take()) if labelled else str(self.next_number)
@@ -60,29 +53,28 @@ class BodyReader:
                 block = None
         if not self.function.blocks:
             raise text.error("a function's body needs at least one instruction")
-        for name, (stand_in, position) in self.awaited.items():
+        for ref, (stand_in, position) in self.awaited.items():
             kind = "block" if stand_in.type is LABEL else "value"
-            hint = suggestion(f"%{name}", (value.ref for value in self.defined.values()))
-            raise text.error(f"there is no {kind} called %{name}{hint}", position)
+            hint = suggestion(ref, self.defined)
+            raise text.error(f"there is no {kind} called {ref}{hint}", position)
 
     # Names
 
     def _define(self, value: Local, position: int) -> None:
         self.positions[value] = position
-        name = value.name
-        if not name:
+        if not (ref := value.ref):
             return
-        if name in self.defined:
+        if ref in self.defined:
             raise self.text.error(
-                f"{value.ref} is defined twice; in SSA form each name is assigned once", position
+                f"{ref} is defined twice; in SSA form each name is assigned once", position
             )
-        self.defined[name] = value
-        if name.isdigit():
+        self.defined[ref] = value
+        if (name := ref[1:]).isdigit():
             self.next_number = max(self.next_number, int(name) + 1)
         elif name[0].isdigit() or "+" in name:
-            raise self.text.error(f"{value.ref} is not a valid name", position)
-        if name in self.awaited:
-            stand_in, first_use = self.awaited.pop(name)
+            raise self.text.error(f"{ref} is not a valid name", position)
+        if ref in self.awaited:
+            stand_in, first_use = self.awaited.pop(ref)
             self._check_type(value, stand_in.type, first_use)
             stand_in.replace_uses(value)
             del self.function.locals[stand_in.id]
@@ -94,18 +86,22 @@ class BodyReader:
 
     def _value(self, type: Type) -> Value:
         text = self.text
-        token = text.tokens[text.at]
-        if token[0] != "%":
+        if text.peek()[0] != "%":
             return text.constant(type)
-        name = name_of(token)
-        value = self.defined.get(name)
-        if value is None:
-            if name not in self.awaited:
-                self.awaited[name] = (Local(self.function, type, ""), text.at)
-            value = self.awaited[name][0]
-        if value.type is not type:
-            self._check_type(value, type, text.at)
+        value = self._local(type, text.at)
+        self.mentioned[value] = text.at
         text.at += 1
+        return value
+
+    def _local(self, type: Type, position: int) -> Local:
+        token = self.text.tokens[position]
+        value = self.defined.get(token) or self.defined.get(ref := f"%{name_of(token)}")
+        if value is None:
+            if ref not in self.awaited:
+                self.awaited[ref] = (Local(self.function, type, ""), position)
+            value = self.awaited[ref][0]
+        if value.type is not type:
+            self._check_type(value, type, position)
         return value
 
     def _typed_value(self) -> Value:
@@ -128,13 +124,42 @@ class BodyReader:
     def _instruction(self, block: Block) -> bool:
         """Read one instruction into `block`, and say whether it ends the block."""
         text = self.text
-        start, name, tail = text.at, "", ""
-        if text.peek()[0] == "%":
-            name = name_of(text.take())
+        start, name, first = text.at, "", text.tokens[text.at]
+        if first[0] == "%":
+            name = name_of(first)
+            text.at += 1
             text.expect("=")
-        opcode = text.peek()
-        if not name and opcode not in ("store", "br") and self._skip_debug_record():
+        elif first not in ("store", "br") and self._skip_debug_record():
             return False
+        opcode, type, operands, details = self._recall(text.line_ends.get(start, start))
+        if type is VOID and name:
+            raise text.error(f"this `{opcode}` has no result to call %{name}", start)
+        if type is not VOID and not name:
+            name = str(self.next_number)
+        instruction = block.insert(None, name, opcode, type, tuple(operands), details)
+        self._define(instruction, start)
+        return instruction.is_terminator
+
+    def _recall(self, end: int) -> tuple[str, Type, list[Value], Details]:
+        """Read the rest of the line as the last one of its shape was read, if there was one."""
+        text, start = self.text, self.text.at
+        shape = self.shapes.between(start, end)
+        if known := self.shapes.known.get(shape):
+            (opcode, type, operands, details), named = known
+            operands = operands.copy()
+            for index, offset in named.items():
+                operands[index] = self._local(operands[index].type, start + offset)
+            text.at = end
+            return opcode, type, operands, details
+        self.mentioned.clear()
+        reading = self._operation()
+        if text.at == end:
+            self.shapes.learn(shape, reading, {v: at - start for v, at in self.mentioned.items()})
+        return reading
+
+    def _operation(self) -> Reading:
+        text = self.text
+        opcode, tail = text.peek(), ""
         if opcode in ("tail", "musttail", "notail") and text.peek(1) == "call":
             tail, opcode = text.take(), "call"
         if opcode in REFUSED:
@@ -155,14 +180,8 @@ class BodyReader:
             elif text.is_defined((attachment := (text.take(), text.metadata()))[1]):
                 metadata.append(attachment)
         if flags or align or metadata:
-            details = _completed(details, flags, align, tuple(metadata))
-        if type is VOID and name:
-            raise text.error(f"this `{opcode}` has no result to call %{name}", start)
-        if type is not VOID and not name:
-            name = str(self.next_number)
-        instruction = block.insert(None, name, opcode, type, tuple(operands), details)
-        self._define(instruction, start)
-        return instruction.is_terminator
+            details = details._replace(flags=flags, align=align, metadata=tuple(metadata))
+        return Reading(opcode, type, operands, details)
 
     def _skip_debug_record(self) -> bool:
         """Notes on where C's variables live are dropped, so that `-g` never changes a decision."""

@@ -11,6 +11,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain, pairwise
 
 from compilerkit.errors import SourceError
 
@@ -35,15 +36,27 @@ class Tokens:
         self.lines = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).split("\n")
         self.tokens: list[str] = []
         self._first_of_line: list[int] = []
-        split = cache(TOKEN.findall)  # many lines repeat
+        split = cache(TOKEN.findall)
         for line in self.lines:
             self._first_of_line.append(len(self.tokens))
-            if not line.startswith("***"):  # the banner of LLVM's -print-after
+            if line.startswith("***"):  # the banner of LLVM's -print-after
+                continue
+            if '"' in line or ";" in line:
                 found = split(line)
-                self.tokens += found[:-1] if found and found[-1][0] == ";" else found
-        self._line_starts = {*self._first_of_line, len(self.tokens)}
+                self.tokens += found[:-1] if found[-1][0] == ";" else found
+            else:  # no token has a space in it, so go by words: most have been seen before
+                self.tokens += chain.from_iterable(map(split, line.split(" ")))
+        # From the first token of each line to the first of the next.
+        self.line_ends = dict(pairwise([*self._first_of_line, len(self.tokens), len(self.tokens)]))
         self.tokens += [END] * 5  # enough for any look ahead
         self.at = 0
+
+    def find(self, token: str, start: int) -> int:
+        """Where the next such token is; or the end of the text, if there is none."""
+        try:
+            return self.tokens.index(token, start)
+        except ValueError:
+            return len(self.tokens)
 
     def peek(self, ahead: int = 0) -> str:
         return self.tokens[self.at + ahead]
@@ -91,7 +104,7 @@ class Tokens:
 
     @property
     def at_line_start(self) -> bool:
-        return self.at in self._line_starts
+        return self.at in self.line_ends
 
     def group(self) -> list[str]:
         """The next token or, if it opens a bracket, everything up to the matching one."""

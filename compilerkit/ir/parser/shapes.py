@@ -1,0 +1,52 @@
+"""Reading each kind of line only once.
+
+Most of clang's lines differ from an earlier one only in the values that they name. With those names
+blanked out they have the same *shape*, and so the same opcode, type and details:
+
+    %7 = load i32, ptr %3, align 4        % = load i32, ptr %, align 4
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from compilerkit.ir.instruction import Details
+from compilerkit.ir.parser.tokens import Tokens, name_of
+from compilerkit.ir.types import Type
+from compilerkit.ir.values import Local, Value
+
+Shape = tuple[str, ...]
+BLANK = "%"
+
+
+class Reading(NamedTuple):
+    """What an instruction says after its `=`."""
+
+    opcode: str
+    type: Type
+    operands: list[Value]
+    details: Details
+
+
+class Shapes:
+    """For each shape: how the first such line read, and which token gives each local operand."""
+
+    def __init__(self, text: Tokens, structs: Container[str]) -> None:
+        self.text = text
+        self.known: dict[Shape, tuple[Reading, dict[int, int]]] = {}
+        self._blanked: Callable[[str], str] = cache(
+            lambda token: BLANK if token[0] == "%" and f"%{name_of(token)}" not in structs else token
+        )
+
+    def between(self, start: int, end: int) -> Shape:
+        """The token after the line is a part of its shape, since it could continue the line."""
+        return tuple(map(self._blanked, self.text.tokens[start : end + 1]))
+
+    def learn(self, shape: Shape, reading: Reading, offsets: Mapping[Value, int]) -> None:
+        """Keep a reading, if each blank in its shape has given just one operand."""
+        operands = enumerate(reading.operands)
+        named = {index: offsets[value] for index, value in operands if isinstance(value, Local)}
+        if sorted(named.values()) == [at for at, token in enumerate(shape[:-1]) if token == BLANK]:
+            self.known[shape] = reading, named
