@@ -39,29 +39,25 @@ class Dominance(Analysis, Generic[Node]):
     dominator, neighbour = "dominator", "predecessor"  # the words that the trace uses
     walk = "In reverse post-order"
 
-    def build(
-        self,
-        root: Node,
-        successors: Callable[[Node], Iterable[Node]],
-        predecessors: Callable[[Node], Iterable[Node]],
-    ) -> None:
-        self.root = root
-        self.order = cfg.topological(root, successors)
-        self.number = {node: number for number, node in enumerate(self.order)}
-        self.sources = {
-            # From the highest number down, the common ancestor only climbs, and never starts over.
-            node: sorted(self.number.keys() & predecessors(node), key=self.number.__getitem__)[::-1]
-            for node in self.order
-        }
+    def build(self, order: list[Node], successors: Callable[[Node], Iterable[Node]]) -> None:
+        """`order` is the reverse post-order from the root."""
+        self.root = root = order[0]
+        self.order, self.number = order, {node: number for number, node in enumerate(order)}
+        # From the highest number down, the common ancestor only climbs, and never starts over.
+        self.sources: dict[Node, list[Node]] = {node: [] for node in order}
+        for source in reversed(order):
+            for node in set(successors(source)):
+                self.sources[node].append(source)
         self.depth, self._leap = {root: 0}, {root: root}
         self._find_parents()
         self.children: dict[Node, list[Node]] = {node: [] for node in self.order}
         for node in self.order[1:]:
             self.children[self.parent[node]].append(node)
-        # A walk of the tree enters a dominator earlier and leaves it later: two comparisons.
+        # A tour of the tree enters a dominator earlier and leaves it later: two comparisons.
+        self.tour = list(cfg.depth_first(root, self.children.__getitem__))
         self._entered: dict[Node, int] = {}
         self._left: dict[Node, int] = {}
-        for time, (node, entering) in enumerate(cfg.depth_first(root, self.children.__getitem__)):
+        for time, (node, entering) in enumerate(self.tour):
             (self._entered if entering else self._left)[node] = time
 
     def _find_parents(self) -> None:
@@ -72,18 +68,17 @@ class Dominance(Analysis, Generic[Node]):
             trace.show(control_flow=Cfg(notes=notes))
         self.parent: dict[Node, Node] = trace.ledger("tree so far", Graph.tree)
         trace.looked("order", self.walk + " the blocks are {order}.", order=self.order)
-        unsettled, first_round = True, True
+        number, nodes = self.number, self.order[1:]
+        on_cycles = [node for node in nodes if number[self.sources[node][0]] >= number[node]]
+        unsettled = True
         while unsettled:
-            moved = sum(self._place(node) for node in self.order[1:])
-            unsettled = moved > 0 and (not first_round or self._has_cycle())
-            first_round = False
-            if unsettled:
+            for node in nodes:
+                self._place(node)
+            if on_cycles:
                 trace.looked("again", "A cycle may have hidden a path, so go round once more.")
+            # Only a node with a later predecessor can be the first to move.
+            unsettled = any(map(self._place, on_cycles))
         trace.matched("settled", "Nothing can move any more: the tree is complete.")
-
-    def _has_cycle(self) -> bool:
-        number = self.number
-        return any(s and number[s[0]] >= number[node] for node, s in self.sources.items())
 
     def _place(self, node: Node) -> bool:
         """Hang `node` below the common ancestor of its predecessors. Did that move it?"""
@@ -99,6 +94,8 @@ class Dominance(Analysis, Generic[Node]):
         return True
 
     def _explain(self, node: Node, placed: list[Node]) -> None:
+        if not self.trace.recording:
+            return
         if len(placed) > 1:
             why = "{node} has the {neighbour}s {placed}, and they meet in the tree at {ancestor}"
         elif len(self.sources[node]) > 1:
@@ -171,7 +168,7 @@ class DominatorTree(Dominance[Block]):
 
     def __init__(self, function: Function, trace: Trace = SILENT) -> None:
         super().__init__(function, trace)
-        self.build(function.entry, cfg.successors, cfg.predecessors)
+        self.build(cfg.reverse_postorder(function), cfg.successors)
 
     def is_available(self, value: Value, at: Instruction) -> bool:
         """Has `value` always been computed by the time control reaches `at`?"""

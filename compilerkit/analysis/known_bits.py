@@ -63,19 +63,24 @@ def known_bits(value: Value, depth: int = DEPTH) -> KnownBits:
     """What is certain about an integer value."""
     width = value.width
     if isinstance(value, Int):
-        return KnownBits(width, value.value, value.value)
-    operation, inputs = "", []
-    if isinstance(value, Instruction) and depth > 0:
-        if value.operation in RULES:
-            operation, inputs = value.operation, value.inputs
-        elif value.opcode == "select":
-            operation, inputs = "either", value.operands[1:]
-        elif value.opcode == "phi" and 0 < len(value.operands) <= 2 * MOST_PHI_ENTRIES:
-            operation, inputs = "either", value.operands[::2]
-            depth = min(depth, 2)  # a loop would only lead back here
-    if not operation:
+        return _all_known(value)
+    if not depth or not isinstance(value, Instruction):
+        return _nothing_known(width)
+    if value.operation in RULES:
+        operation, inputs = value.operation, value.inputs
+    elif value.opcode == "select":
+        operation, inputs = "either", value.operands[1:]
+    elif value.opcode == "phi" and 0 < len(value.operands) <= 2 * MOST_PHI_ENTRIES:
+        operation, inputs = "either", value.operands[::2]
+        depth = min(depth, 2)  # a loop would only lead back here
+    else:
         return _nothing_known(width)
     return apply(operation, tuple([known_bits(item, depth - 1) for item in inputs]), width)
+
+
+@cache
+def _all_known(number: Int) -> KnownBits:
+    return KnownBits(number.width, number.value, number.value)
 
 
 @cache
@@ -90,6 +95,7 @@ def apply(operation: str, inputs: tuple[KnownBits, ...], width: int) -> KnownBit
     return KnownBits(width, wrap(ones, width), wrap(possible, width))
 
 
+@lru_cache(maxsize=4096)
 def compare(predicate: str, a: KnownBits, b: KnownBits) -> bool | None:
     """The outcome of a comparison, if these bits settle it."""
     if _never(predicate, a, b):

@@ -23,8 +23,10 @@ The method is that of LLVM's LoopInfo, after Tarjan, "Testing Flow Graph Reducib
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import wraps
+from itertools import chain
+from typing import Any, TypeVar, cast
 
 from compilerkit.analysis import Analysis
 from compilerkit.analysis.dominators import DEEPEST_INDENT, DominatorTree
@@ -36,10 +38,23 @@ from compilerkit.ir.values import Value
 from compilerkit.trace import SILENT, Trace
 from compilerkit.trace.state import Box, Cfg
 
+Answer = TypeVar("Answer")
 NO_LOOP = (
     "The edge from {source} to {target} closes a cycle, but control can get from {fork} to "
     "{source} without passing {target}: a cycle with two entries is no natural loop."
 )
+
+
+def _until_the_cfg_changes(question: Callable[[Loop], Answer]) -> Callable[[Loop], Answer]:
+    @wraps(question)
+    def remembered(loop: Loop) -> Answer:
+        now = loop.header, loop.header.function.cfg_version
+        when, answer = loop.answers.get(question, (None, None))
+        if when != now:
+            when, answer = loop.answers[question] = now, question(loop)
+        return cast("Answer", answer)
+
+    return remembered
 
 
 class Loop:
@@ -54,7 +69,7 @@ class Loop:
         self.children: list[Loop] = []
         self.depth = 1
         self.numbers = range(0)  # its own number in the forest, then those of all loops inside it
-        self._blocks: tuple[int, list[Block]] = (-1, [])
+        self.answers: dict[object, tuple[object, object]] = {}
 
     def __repr__(self) -> str:
         return self.header.ref
@@ -66,19 +81,16 @@ class Loop:
         return isinstance(loop, Loop) and loop.numbers.start in self.numbers
 
     @property
+    @_until_the_cfg_changes
     def blocks(self) -> list[Block]:
         """In reverse post-order, so the header is first. Those of inner loops are among them."""
-        version = self.header.function.cfg_version
-        if self._blocks[0] != version:
-            inside = cfg.topological(self.header, lambda b: (s for s in b.successors if s in self))
-            self._blocks = (version, inside)
-        return self._blocks[1]
+        return cfg.topological(self.header, lambda b: filter(self.__contains__, b.successors))
 
     def instructions(self) -> Iterator[Instruction]:
-        for block in self.blocks:
-            yield from block
+        return chain.from_iterable(self.blocks)
 
     @property
+    @_until_the_cfg_changes
     def latches(self) -> list[Block]:
         return [block for block in dict.fromkeys(self.header.predecessors) if block in self]
 
@@ -94,20 +106,23 @@ class Loop:
         return [block for block in dict.fromkeys(self.header.predecessors) if block not in self]
 
     @property
+    @_until_the_cfg_changes
     def preheader(self) -> Block | None:
         entering = self.entering
         return entering[0] if len(entering) == 1 and len(entering[0].successors) == 1 else None
 
     def is_exiting(self, block: Block) -> bool:
-        return any(target not in self for target in block.successors)
+        return not all(map(self.__contains__, block.successors))
 
     @property
+    @_until_the_cfg_changes
     def exiting(self) -> list[Block]:
         return [block for block in self.blocks if self.is_exiting(block)]
 
     @property
+    @_until_the_cfg_changes
     def exits(self) -> list[Block]:
-        return list(self.exits_from(self.blocks))
+        return list(self.exits_from(self.exiting))
 
     def exits_from(self, blocks: list[Block]) -> dict[Block, list[Block]]:
         """The exits that some of these blocks jump to, each with the blocks that do."""
@@ -153,6 +168,7 @@ class LoopForest(Analysis):
         super().__init__(function, trace)
         self.top_level: list[Loop] = []
         self.irreducible: list[tuple[Block, Block]] = []  # the edges that close the other cycles
+        self.simplified_at = -1  # the version of the CFG that loop-simplify last left
         self._loops: dict[Loop, None] = {}
         self._innermost: dict[Block, Loop] = {}
         self._around: dict[Loop, Loop] = {}  # a loop further out, if one has been found
@@ -168,13 +184,15 @@ class LoopForest(Analysis):
     def _latches_of(self, target: Block) -> list[Block]:
         tree, latches = self._tree, []
         for source in reversed(tree.sources[target]):
+            if tree.number[source] < tree.number[target]:
+                continue  # it goes forward in reverse post-order
             if tree.dominates(target, source):
                 latches.append(source)
                 why = "{latch} jumps to {header}, which dominates it: that is a back edge."
                 if source is target:
                     why = "{latch} jumps to itself: that is a back edge."
                 self.trace.matched("back-edge", why, header=target, latch=source)
-            elif tree.number[source] > tree.number[target]:  # it goes back in reverse post-order
+            else:
                 self.irreducible.append((source, target))
                 fork = tree.parent[target]
                 self.trace.refused("irreducible", NO_LOOP, source=source, target=target, fork=fork)

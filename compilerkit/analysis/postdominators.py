@@ -48,7 +48,7 @@ class PostDominatorTree(Dominance[Place]):
         escaping: set[Block] = set()  # the blocks that can reach a tied one
         self._tie_ends(escaping)
         self._untie_needless(self._tie_endless_loops(escaping))
-        self.build(EXIT, self._before, self._after)
+        self.build(cfg.topological(EXIT, self._before), self._before)
 
     def immediate(self, block: Block) -> Block | None:
         """The nearest block that must run after this one; None if only the virtual exit must."""
@@ -57,11 +57,6 @@ class PostDominatorTree(Dominance[Place]):
 
     def _before(self, place: Place) -> Iterable[Place]:
         return place.predecessors if isinstance(place, Block) else self.tied
-
-    def _after(self, place: Place) -> Iterable[Place]:
-        if not isinstance(place, Block):
-            return ()
-        return [*place.successors, EXIT] if place in self.tied else place.successors
 
     def _tie_ends(self, escaping: set[Block]) -> None:
         for block in self.function.blocks:

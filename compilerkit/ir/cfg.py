@@ -42,12 +42,26 @@ def postorder(root: Node, after: Callable[[Node], Iterable[Node]]) -> list[Node]
 
 def topological(root: Node, after: Callable[[Node], Iterable[Node]]) -> list[Node]:
     """Reverse post-order. Walking the last edge first leaves `then` ahead of `else`."""
-    return postorder(root, lambda node: reversed(list(after(node))))[::-1]
+    seen, finished = {root}, []
+    path, untried = [root], [[*after(root)]]
+    while path:
+        if not untried[-1]:
+            untried.pop()
+            finished.append(path.pop())
+        elif (node := untried[-1].pop()) not in seen:
+            seen.add(node)
+            path.append(node)
+            untried.append([*after(node)])
+    return finished[::-1]
 
 
 def reverse_postorder(function: Function) -> list[Block]:
     """The reachable blocks, each ahead of its successors, unless the edge closes a loop."""
-    return topological(function.entry, successors)
+    version, order = function.analyses.get(reverse_postorder, (-1, []))
+    if version != function.cfg_version:
+        order = topological(function.entry, successors)
+        function.analyses[reverse_postorder] = function.cfg_version, order
+    return [*order]
 
 
 def retarget(source: Block, old: Block, new: Block) -> int:

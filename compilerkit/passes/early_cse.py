@@ -16,15 +16,15 @@ Generations are from LLVM's EarlyCSE: they need no alias analysis.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from compilerkit.analysis.dominators import DominatorTree
-from compilerkit.ir import cfg, effects
+from compilerkit.ir import effects
 from compilerkit.ir.function import Block, Function
 from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.opcodes import COMMUTATIVE, NEGATED, SWAPPED
 from compilerkit.ir.types import I1, TOKEN
-from compilerkit.ir.values import FALSE, TRUE, Local, Value
+from compilerkit.ir.values import FALSE, TRUE, Aggregate, Expression, Local, Value
 from compilerkit.passes.context import Context
 from compilerkit.trace import Trace
 from compilerkit.trace.state import Table
@@ -32,16 +32,16 @@ from compilerkit.trace.state import Table
 Generation = Instruction | Block  # named after the write or the join that started it
 
 
-class Available(NamedTuple):
+@dataclass(slots=True)
+class Available:
     value: Value
     source: Instruction  # the computation, load, store or branch that tells us
     generation: Generation | None = None  # None if memory does not matter
 
 
 def run(function: Function, context: Context) -> None:
-    tree = DominatorTree.of(function)
     walk = Walk(function, context.trace)
-    for block, entering in cfg.depth_first(function.entry, tree.children.__getitem__):
+    for block, entering in DominatorTree.of(function).tour:
         if entering:
             walk.enter(block)
         else:
@@ -88,8 +88,11 @@ class Walk:
             self.remember(_key(test, NEGATED[test.operation]), Available(opposite, branch))
 
     def _visit(self, item: Instruction) -> None:
-        if item.opcode != "phi":  # a phi uses its operands elsewhere, in its predecessors
-            self._use_outcomes(item)
+        for test in item.operands:
+            if test.type is I1 and item.opcode != "phi":  # which uses it in a predecessor
+                self._use_outcome(item, test)
+        if item.is_terminator:
+            return
         if effects.is_plain_access(item):
             self._access(item)
         elif effects.writes_memory(item):
@@ -103,13 +106,12 @@ class Walk:
             else:
                 self.remember(key, Available(item, item, generation))
 
-    def _use_outcomes(self, item: Instruction) -> None:
-        for index, test in enumerate(item.operands):
-            if test.type is I1 and (found := self.table.get(test)):
-                item.set_operand(index, found.value)
-                why = "Control came this way from {block}, so in {item:was} {test} is {value}."
-                facts = {"item": item, "test": test, "value": found.value}
-                self.trace.changed("known-test", why, block=found.source.block, **facts)
+    def _use_outcome(self, item: Instruction, test: Value) -> None:
+        if found := self.table.get(test):
+            item.set_operand(item.operands.index(test), found.value)
+            why = "Control came this way from {block}, so in {item:was} {test} is {value}."
+            facts = {"item": item, "test": test, "value": found.value}
+            self.trace.changed("known-test", why, block=found.source.block, **facts)
 
     def _access(self, item: Instruction) -> None:
         value, address = item if item.opcode == "load" else item.operands[0], item.operands[-1]
@@ -153,7 +155,7 @@ class Walk:
 
 def _identity(value: Value) -> Hashable:
     """Constant expressions that are spelled alike need not be one object."""
-    return value.id if isinstance(value, Local) else repr(value)
+    return repr(value) if isinstance(value, Expression | Aggregate) else value
 
 
 def _key(item: Instruction, operation: str) -> Hashable:
@@ -181,7 +183,8 @@ def _keep_shared_promises(kept: Instruction, gone: Instruction) -> bool:
 
 def _picture(table: dict[Hashable, Available]) -> Table:
     rows: dict[Instruction, tuple[object, ...]] = {}
-    for value, source, generation in table.values():
+    for entry in table.values():
+        value, source, generation = entry.value, entry.source, entry.generation
         if source.opcode == "br":
             rows.setdefault(source, (value, "the branch in", source.block, ""))
         else:

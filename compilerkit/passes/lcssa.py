@@ -53,9 +53,15 @@ def place_of_use(user: Instruction, index: int) -> Block:
     return source
 
 
-def _is_used_elsewhere(value: Instruction) -> bool:
+def _may_leave(block: Block, forest: LoopForest) -> dict[Instruction, None]:
     """Most values never leave their block, let alone their loop."""
-    return any(user.block is not value.block or user.opcode == "phi" for user, _ in value.uses)
+    loop = forest.loop_of(block)
+    return {
+        value: None
+        for value in block
+        for user, _ in value.uses
+        if user.block is not block and forest.loop_of(user.block) is not loop
+    }
 
 
 def _close_loops(forest: LoopForest, trace: Trace) -> None:
@@ -64,7 +70,7 @@ def _close_loops(forest: LoopForest, trace: Trace) -> None:
     tree = DominatorTree.of(forest.function)
     exits_of = cache(lambda loop: loop.exits)
     blocks = filter(forest.loop_of, tree.order)
-    waiting = deque(item for block in blocks for item in block if _is_used_elsewhere(item))
+    waiting = deque(value for block in blocks for value in _may_leave(block, forest))
     while waiting:
         value = waiting.popleft()
         loop = forest.loop_of(value.block)

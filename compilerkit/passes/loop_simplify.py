@@ -52,7 +52,7 @@ def run(function: Function, context: Context) -> None:
 def simplified_loops(function: Function, trace: Trace) -> LoopForest:
     """Put every loop in simplified form. Returns the forest as that leaves it."""
     forest = LoopForest.of(function)
-    if not forest:
+    if not forest or forest.simplified_at == function.cfg_version:
         return forest
     if remove_unreachable(function, trace):  # such code can jump into the middle of a loop
         forest = LoopForest.of(function)
@@ -66,6 +66,7 @@ def simplified_loops(function: Function, trace: Trace) -> LoopForest:
             may_exit[loop.parent] += filter(loop.parent.is_exiting, may_exit[loop])
         _merge_back_edges(loop, trace)
     trace.show(simplified_form=None)
+    forest.simplified_at = function.cfg_version
     return forest
 
 

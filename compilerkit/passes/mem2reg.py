@@ -22,9 +22,9 @@ from __future__ import annotations
 from bisect import bisect
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import count
 
 from compilerkit.analysis.dominators import DominatorTree, Frontiers
-from compilerkit.ir import cfg
 from compilerkit.ir.builder import Builder
 from compilerkit.ir.effects import is_lifetime_marker
 from compilerkit.ir.function import Block, Function
@@ -97,10 +97,10 @@ class Walk:
         self.tree = DominatorTree.of(function)
         self.time: dict[Local, int] = {}
         self.left: dict[Block, int] = {}
-        for block, entering in cfg.depth_first(function.entry, self.tree.children.__getitem__):
+        for block, entering in self.tree.tour:
             now = len(self.time) + len(self.left)
             if entering:
-                self.time.update((item, t) for t, item in enumerate([block, *block], now))
+                self.time.update(zip([block, *block], count(now)))
             else:
                 self.left[block] = now
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from compilerkit.analysis.dominators import DominatorTree
+from compilerkit.ir.cfg import reverse_postorder
 from compilerkit.ir.function import Block, Function
 from compilerkit.ir.values import poison
 from compilerkit.trace import Trace
 
 
 def remove_unreachable(function: Function, trace: Trace) -> bool:
-    reachable = DominatorTree.of(function)
-    blocks = [block for block in function.blocks if block not in reachable]
-    if not blocks:
+    reachable = set(reverse_postorder(function))
+    if len(reachable) == len(function.blocks):
         return False
+    blocks = [block for block in function.blocks if block not in reachable]
     erase_blocks(blocks)
     return trace.changed(
         "unreachable", "No path from the entry leads to {blocks}: erase that code.", blocks=blocks

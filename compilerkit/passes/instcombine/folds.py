@@ -59,7 +59,10 @@ def trivial_select(rewriter: Rewriter, select: Instruction) -> bool:
 def same_value(rewriter: Rewriter, old: Instruction) -> bool:
     """A `getelementptr` by zero, a `bitcast` to the same type, or a `freeze` of a number."""
     value, *indices = old.operands
-    if value.type is not old.type or any(index.ref != "0" for index in indices):
+    for index in indices:
+        if index.ref != "0":
+            return False
+    if value.type is not old.type:
         return False
     if old.opcode == "freeze" and not isinstance(value, Int):
         return False
@@ -89,8 +92,8 @@ def negated_comparison(rewriter: Rewriter, old: Instruction) -> bool:
 
 
 def negated_branch(rewriter: Rewriter, branch: Instruction) -> bool:
-    found = match(NOT, branch.operands[0]) if len(branch.operands) == 3 else None
-    if not found:
+    test = branch.operands[0]
+    if not (isinstance(test, Instruction) and test.opcode == "xor" and (found := match(NOT, test))):
         return False
     metadata = dict(branch.details.metadata)
     if weights := branch.function.module.branch_weights(branch):
@@ -103,7 +106,8 @@ def negated_branch(rewriter: Rewriter, branch: Instruction) -> bool:
 
 def truncated_and_extended(rewriter: Rewriter, old: Instruction) -> bool:
     narrow = old.operands[0]
-    found = match(TRUNCATED, narrow)
+    is_cast = isinstance(narrow, Instruction) and narrow.opcode == "trunc"
+    found = match(TRUNCATED, narrow) if is_cast else None
     if not found or found["x"].type is not old.type:
         return False
     mask = constant(old.type, (1 << narrow.width) - 1)
@@ -113,8 +117,10 @@ def truncated_and_extended(rewriter: Rewriter, old: Instruction) -> bool:
 
 
 def constant_load(rewriter: Rewriter, load: Instruction) -> bool:
-    module = load.function.module
-    base, offset = Aliasing(load.function).split(load.operands[0])
+    module, address = load.function.module, load.operands[0]
+    if isinstance(address, Instruction) and not _may_be_constant(address):
+        return False
+    base, offset = Aliasing(load.function).split(address)
     variable = module.symbols.get(base.name) if isinstance(base, Symbol) else None
     if not isinstance(variable, Global) or not variable.is_fixed or load.flags:
         return False
@@ -122,6 +128,14 @@ def constant_load(rewriter: Rewriter, load: Instruction) -> bool:
     if value := _part(variable.initializer, offset, load.type, module.layout):
         return _is_just(rewriter, load, value, "constant-load", "it reads a constant global.")
     return False
+
+
+def _may_be_constant(address: Instruction) -> bool:
+    """A glance that spares most loads the work of adding up offsets."""
+    if address.opcode != "getelementptr" or not isinstance(address.operands[-1], Constant):
+        return False
+    base = address.operands[0]
+    return base.opcode == "getelementptr" if isinstance(base, Instruction) else True
 
 
 def _part(whole: Constant, offset: int, type: Type, layout: DataLayout | None) -> Constant | None:
