@@ -55,7 +55,9 @@ def _check_operands(user: Instruction) -> None:
     if fault := type_fault(user):
         raise Invalid(user, fault)
     for value in user.operands:
-        if isinstance(value, Local) and value.function is not user.function:
+        if not isinstance(value, Local):
+            continue
+        if value.function is not user.function:
             raise Invalid(user, f"{value.ref} belongs to another function, or another copy of this")
         if getattr(value, "erased", False):
             raise Invalid(user, f"{value.ref} has been erased")

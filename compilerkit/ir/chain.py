@@ -44,22 +44,26 @@ class Chain(Generic[Item]):
 
     def insert(self, item: Item, before: Item | None) -> None:
         """Put `item` ahead of `before`, or at the end."""
-        after = self.last if before is None else before.previous
-        self._join(after, item)
-        self._join(item, before)
+        if before is None:
+            after, self.last = self.last, item
+        else:
+            after, before.previous = before.previous, item
+        if after is None:
+            self.first = item
+        else:
+            after.next = item
+        item.previous, item.next = after, before
         self.count += 1
+        self._listed = None
 
     def remove(self, item: Item) -> None:
-        self._join(item.previous, item.next)
+        if item.previous is None:
+            self.first = item.next
+        else:
+            item.previous.next = item.next
+        if item.next is None:
+            self.last = item.previous
+        else:
+            item.next.previous = item.previous
         self.count -= 1
-
-    def _join(self, left: Item | None, right: Item | None) -> None:
         self._listed = None
-        if left is None:
-            self.first = right
-        else:
-            left.next = right
-        if right is None:
-            self.last = left
-        else:
-            right.previous = left

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import pairwise
 from operator import attrgetter
 
@@ -100,15 +101,11 @@ def without_trimmings(line: str) -> str:
 
 def instruction_text(instruction: Instruction, name: Namer = own_name) -> str:
     details = instruction.details
-    flags = [flag for flag in FLAG_ORDER if flag in details.flags] if details.flags else []
-    text = _spaced(
-        f"{name(instruction)} =" if instruction.ref else "",
-        details.call.tail,
-        instruction.opcode,
-        *flags,
-        details.predicate,
-        _operands_text(instruction, name),
-    )
+    text = _opening(details.call.tail, instruction.opcode, details.flags, details.predicate)
+    if instruction.ref:
+        text = f"{name(instruction)} = {text}"
+    if operands := _operands_text(instruction, name):
+        text += f" {operands}"
     if details.align:
         text += f", align {details.align}"
     if instruction.opcode == "alloca" and isinstance(instruction.type, PointerType):
@@ -116,6 +113,11 @@ def instruction_text(instruction: Instruction, name: Namer = own_name) -> str:
     for kind, node in details.metadata:
         text += f", {kind} {node}"
     return text
+
+
+@cache
+def _opening(tail: str, opcode: str, flags: frozenset[str], predicate: str) -> str:
+    return _spaced(tail, opcode, *filter(flags.__contains__, FLAG_ORDER), predicate)
 
 
 def _operands_text(instruction: Instruction, name: Namer) -> str:
@@ -141,7 +143,7 @@ def _operands_text(instruction: Instruction, name: Namer) -> str:
         typed.insert(0, details.element.text)
     elif opcode == "load":
         typed.insert(0, instruction.type.text)
-    return _spaced(", ".join(typed), *details.wording)  # the wording is an atomic's ordering
+    return " ".join([", ".join(typed), *details.wording])  # the wording is an atomic's ordering
 
 
 def _call_text(call: Instruction, name: Namer) -> str:

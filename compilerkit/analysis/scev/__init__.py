@@ -137,7 +137,7 @@ class ScalarEvolution(Analysis, Algebra):
         inner = self.loops.loop_of(value.block) if isinstance(value, Instruction) else None
         if value in loop and not (self.trace.recording or self.may_recur(value)):
             return None
-        with self.memory.question():  # each loop may start from the last one's result, for ever
+        with self.memory:  # each loop may start from the last one's result, for ever
             expr: Expr | None = self.of(value)
             while expr is not None and inner is not None and inner in loop:
                 expr, inner = self._leave(value, expr, inner, exiting), inner.parent

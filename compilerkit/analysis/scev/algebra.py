@@ -49,7 +49,7 @@ class Algebra:
         self.layout = layout
         self._made: dict[tuple[Any, ...], Any] = {}
         # These depend on nothing but their arguments, and the same few come up again and again.
-        for name in ("width_of", "constant", "unknown", "add", "multiply"):
+        for name in ("width_of", "tracks", "constant", "unknown", "add", "multiply"):
             setattr(self, name, cache(getattr(self, name)))
 
     def _make(self, kind: type[Kind], type: Type, operands: Iterable[Expr], detail: Any) -> Kind:

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property, reduce
+from operator import attrgetter
 from typing import Any, TypeGuard
 
 from compilerkit.analysis.loops import Loop
@@ -24,6 +25,9 @@ from compilerkit.ir.types import PointerType, StructType, Type
 from compilerkit.ir.values import Local, Value, constant
 
 
+_is_erased = attrgetter("erased")
+
+
 class Expr:
     """A formula for a value of `type`, computed in `width` bits from its `operands`."""
 
@@ -31,24 +35,23 @@ class Expr:
 
     def __init__(self, type: Type, width: int, operands: tuple[Expr, ...], detail: Any) -> None:
         self.type, self.width, self.operands = type, width, operands
+        self.is_pointer = isinstance(type, PointerType)
         self.size: int = 1
         self.depth: int = 1
         # What it can change with: unknown instructions, and the headers of its recurrences' loops.
         self.sources: frozenset[Instruction | Block] = frozenset()
+        orders = []
         for operand in operands:
             self.size += operand.size
-            self.depth = max(self.depth, operand.depth + 1)
+            if operand.depth >= self.depth:
+                self.depth = operand.depth + 1
             self.sources |= operand.sources
-        orders = [operand.order for operand in operands]
+            orders.append(operand.order)
         self.order: tuple[Any, ...] = (self.rank, self.describe(detail), width, *orders)
 
     def describe(self, detail: Any) -> Any:
         """Keep what this kind has besides operands, and return that in a form that sorts."""
         return 0
-
-    @property
-    def is_pointer(self) -> bool:
-        return isinstance(self.type, PointerType)
 
     @property
     def evolves(self) -> bool:
@@ -58,7 +61,7 @@ class Expr:
     @property
     def is_stale(self) -> bool:
         """Does it name something that has been erased?"""
-        return any(source.erased for source in self.sources)
+        return any(map(_is_erased, self.sources))
 
     @cached_property
     def unknowns(self) -> list[Value]:

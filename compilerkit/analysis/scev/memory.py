@@ -8,8 +8,7 @@ the weak conclusions are dropped, and drawn again when someone asks.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from compilerkit.analysis.loops import Loop
@@ -41,16 +40,14 @@ class Memory:
             self._journal.append((table, key))
         return answer
 
-    @contextmanager
-    def question(self) -> Iterator[None]:
-        """Count whatever is worked out in this `with` as one open question."""
+    def __enter__(self) -> None:
+        """Whatever is worked out `with` the memory counts as one open question."""
         self.open += 1
-        try:
-            yield
-        finally:
-            self.open -= 1
-            if not self.open:
-                self._journal.clear()
+
+    def __exit__(self, *_: object) -> None:
+        self.open -= 1
+        if not self.open:
+            self._journal.clear()
 
     def settle(
         self,
@@ -63,7 +60,7 @@ class Memory:
         """Answer a question about a loop, with the placeholder in the table meanwhile."""
         table[key] = placeholder
         mark = len(self._journal)
-        with self.question():
+        with self:
             answer = work_out()
             if answer is not placeholder:
                 self._drop_since(mark, loop)

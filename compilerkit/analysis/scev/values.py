@@ -104,7 +104,7 @@ class Values:
             expr = memory.settle(self.table, value, itself, loop, lambda: self._solve(value, loop))
             self.phis.setdefault(scev.address(expr), {})[value] = None
         else:
-            with memory.question():
+            with memory:
                 derived = apply(scev, value)
             is_kept = derived is not None and not is_too_large(derived[0])
             memory.write(self.table, value, derived[0] if derived and is_kept else itself)

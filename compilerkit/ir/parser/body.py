@@ -70,7 +70,8 @@ class BodyReader:
             )
         self.defined[ref] = value
         if (name := ref[1:]).isdigit():
-            self.next_number = max(self.next_number, int(name) + 1)
+            if (number := int(name)) >= self.next_number:
+                self.next_number = number + 1
         elif name[0].isdigit() or "+" in name:
             raise self.text.error(f"{ref} is not a valid name", position)
         if ref in self.awaited:

@@ -68,6 +68,8 @@ def use_bit_sums(rewriter: Rewriter, old: Instruction) -> bool:
 
 def summed_bits(rewriter: Rewriter, old: Instruction) -> bool:
     """Any arithmetic on one number whose bit sum gives each bit the weight 1."""
+    if not any(map(follows, old.operands)):
+        return False  # a count takes several steps
     for source in _sources(old):
         possible, width = known_bits(source).possible, source.width
         most = Sums({source: BitSum(width, possible, {})}).number(old)
@@ -95,9 +97,11 @@ def _sources(last: Instruction) -> Iterator[Value]:
     item: Instruction | None = last
     operations: list[str] = []
     for _ in range(FURTHEST):
-        if item is None or (item in needed and not follows(item)):
+        if item is None:
             return
         if item in needed:
+            if not follows(item):
+                return
             del needed[item]
             needed |= {value: None for value in item.inputs if not isinstance(value, Int)}
             operations.append(item.operation)

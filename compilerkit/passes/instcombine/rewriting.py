@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 from compilerkit.errors import Error
 from compilerkit.ir import cfg
@@ -31,11 +32,16 @@ class Outline(NamedTuple):
 
 
 class Rules:
-    """Rules, indexed by outline, so that an instruction has to try very few."""
+    """Rules, indexed by outline, so that an instruction has to try very few.
+
+    A *flat* rule sees only types and constants. So its answer for one instruction holds for all
+    that are *alike*, with the same outline, types and constants.
+    """
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._by_operation: dict[str | None, list[Rule]] = {}
         self._fitting = cache(self._rules_for)
+        self._for_alike: dict[Hashable, list[Rule]] = {}
         for rule in rules:
             if not isinstance(rule, Rule):
                 raise Error(f"expected a Rule, not {rule!r}")
@@ -43,16 +49,28 @@ class Rules:
                 self._by_operation.setdefault(operation, []).append(rule)
 
     def worth_trying(self, instruction: Instruction) -> Sequence[Rule]:
-        if instruction.operation not in self._by_operation:
+        operation, flags, inputs = instruction.operation, instruction.flags, instruction.inputs
+        if operation not in self._by_operation:
             return ()
-        inputs = instruction.inputs
-        repeats, glances = inputs[0] is inputs[-1], tuple(map(_glance, inputs))
-        return self._fitting(instruction.operation, instruction.flags, repeats, glances)
+        repeats = inputs[0] is inputs[-1]
+        seen = [v.operation if isinstance(v, Instruction) else isinstance(v, Int) and v for v in inputs]
+        alike = (operation, flags, repeats, instruction.type, inputs[0].type, *seen)
+        if (rules := self._for_alike.get(alike)) is None:
+            rules = self._for_alike[alike] = [
+                rule
+                for rule in self._fitting(Outline(operation, flags, repeats, (*map(_glance, inputs),)))
+                if not _is_flat(rule.pattern) or rule.match(instruction) is not None
+            ]
+        return rules
 
-    def _rules_for(self, *parts: Any) -> list[Rule]:
-        outline = Outline(*parts)
+    def _rules_for(self, outline: Outline) -> list[Rule]:
         rules = self._by_operation[outline.operation]
         return [rule for rule in rules if _may_match(rule.pattern, outline)]
+
+
+def _is_flat(pattern: Term) -> bool:
+    are_leaves = all(t.is_constant or not t.operands for t in pattern.operands)
+    return are_leaves and len(pattern.operands) <= 2 and not any(t.one_use for t in pattern.walk())
 
 
 def _glance(value: Value) -> str | Int:
@@ -92,7 +110,7 @@ class Rewriter:
         self.rules, self.trace = rules, trace
         blocks = cfg.reverse_postorder(function)
         self.reachable = set(blocks)  # elsewhere `%x = add %x, 1` is legal, and would never settle
-        self.waiting = dict.fromkeys(reversed([item for block in blocks for item in block]))
+        self.waiting = dict.fromkeys([*chain.from_iterable(blocks)][::-1])
 
     def run(self, visit: Callable[[Rewriter, Instruction], object]) -> None:
         limit = self.trace.changes + MOST_REWRITES * len(self.waiting)
