@@ -182,7 +182,7 @@ class Aliasing:
         """A base, and the constant number of bytes from it to `pointer`."""
         offset, layout = 0, self.module.layout
         for _ in range(LONGEST_WALK):
-            if not isinstance(pointer, Instruction | Expression) or layout is None:
+            if not isinstance(pointer, (Instruction, Expression)) or layout is None:
                 break
             step = _constant_offset(pointer, layout) if pointer.opcode == "getelementptr" else None
             if step is None:
@@ -219,7 +219,7 @@ class Aliasing:
 
 def _made_from(pointer: Value) -> Sequence[Value]:
     """The pointers that this one is directly based on."""
-    if not isinstance(pointer, Instruction | Expression):
+    if not isinstance(pointer, (Instruction, Expression)):
         return ()
     if pointer.opcode == "phi":
         return pointer.operands[::2]

@@ -9,8 +9,10 @@ from collections.abc import Iterable
 
 from compilerkit.ir.function import Function
 from compilerkit.ir.instruction import Instruction
-from compilerkit.ir.opcodes import CARRIED_EFFECTS, DIVISIONS, INT_INTRINSICS, MEMORY_INTRINSICS
+from compilerkit.ir.opcodes import CARRIED_EFFECTS, DIVISIONS, INT_INTRINSICS, MEMORY_INTRINSICS, TERMINATORS
 from compilerkit.ir.values import Int, Value
+
+ALWAYS_NEEDED = {"store", *TERMINATORS, *CARRIED_EFFECTS}
 
 
 def call_attributes(call: Instruction) -> list[str]:
@@ -75,8 +77,10 @@ def always_continues(instruction: Instruction) -> bool:
 def has_effect(instruction: Instruction) -> bool:
     """Would anything be lost by removing this instruction, if its result were unused?"""
     if instruction.opcode == "call":
-        return writes_memory(instruction) or not always_continues(instruction)
-    return instruction.is_terminator or writes_memory(instruction)  # volatile counts as a write
+        return not always_continues(instruction) or writes_memory(instruction)
+    if instruction.opcode == "load":
+        return writes_memory(instruction)  # volatile counts as a write
+    return instruction.opcode in ALWAYS_NEEDED
 
 
 def makes_promises(instruction: Instruction) -> bool:

@@ -25,7 +25,7 @@ def levels(element: Type, indices: Iterable[Value]) -> Iterator[tuple[Value, Typ
     for index in indices:
         if isinstance(outer, StructType) and isinstance(index, Int):
             inner = outer.fields[index.value]
-        elif isinstance(outer, ArrayType | VectorType):
+        elif isinstance(outer, (ArrayType, VectorType)):
             inner = outer.element
         yield index, outer, inner
         outer = inner

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from compilerkit.errors import Error
 from compilerkit.ir.opcodes import INT_INTRINSICS, MEMORY_INTRINSICS, PROMISES, TERMINATORS
@@ -48,7 +48,8 @@ class Details(NamedTuple):
 
     def keeping(self, *kinds: str) -> Details:
         """These details with only the given kinds of metadata."""
-        return self._replace(metadata=tuple(item for item in self.metadata if item[0] in kinds))
+        kept = tuple([item for item in self.metadata if item[0] in kinds])
+        return self if kept == self.metadata else self._replace(metadata=kept)
 
 
 NO_DETAILS = Details()
@@ -105,14 +106,14 @@ class Instruction(Local):
     @property
     def cases(self) -> list[tuple[Int, Block]]:
         """A switch's cases. Its default is `targets[0]`."""
-        pairs = zip(self.operands[2::2], self.operands[3::2], strict=True)
-        return cast("list[tuple[Int, Block]]", list(pairs))
+        operands: list[Any] = self.operands
+        return list(zip(operands[2::2], operands[3::2], strict=True))
 
     @property
     def incoming(self) -> list[tuple[Value, Block]]:
         """A phi's value for each edge into its block."""
-        pairs = zip(self.operands[::2], self.operands[1::2], strict=True)
-        return cast("list[tuple[Value, Block]]", list(pairs))
+        operands: list[Any] = self.operands
+        return list(zip(operands[::2], operands[1::2], strict=True))
 
     def value_from(self, block: Block) -> Value:
         """The value that a phi takes when control comes from `block`."""
@@ -247,11 +248,14 @@ class Instruction(Local):
         for index, value in enumerate(operands):
             if isinstance(value, Local):
                 value.uses[self, index] = None
-        self.function.cfg_version += opcode in BRANCHES
-        self.operation = details.predicate if opcode == "icmp" else opcode
-        named = INTRINSIC_NAME.fullmatch(self.callee) if opcode == "call" else None
-        if named and (named[1] in INT_INTRINSICS or named[1] in MEMORY_INTRINSICS):
-            self.operation = named[1]
+        self.operation = opcode
+        if opcode in BRANCHES:
+            self.function.cfg_version += 1
+        elif opcode == "icmp":
+            self.operation = details.predicate
+        elif opcode == "call" and (named := INTRINSIC_NAME.fullmatch(self.callee)):
+            is_modelled = named[1] in INT_INTRINSICS or named[1] in MEMORY_INTRINSICS
+            self.operation = named[1] if is_modelled else opcode
 
     def _link(self, index: int, value: Value) -> None:
         self.operands[index] = value
@@ -271,5 +275,6 @@ class Instruction(Local):
         for index, value in enumerate(self.operands):
             if isinstance(value, Local):
                 del value.uses[self, index]
-        self.function.cfg_version += self.opcode in BRANCHES
+        if self.opcode in BRANCHES:
+            self.function.cfg_version += 1
         self.operands = []

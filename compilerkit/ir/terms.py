@@ -21,6 +21,8 @@ from compilerkit.ir.opcodes import (
 )
 from compilerkit.text import counted
 
+OPERAND_COUNTS = {"select": 3, **dict.fromkeys(INT_CASTS, 1), **INT_INTRINSICS}  # the rest have two
+
 
 def _operator(operation: str, reflected: bool = False) -> Callable[[Term, Term | int], Term]:
     return lambda a, b: term(operation, b, a) if reflected else term(operation, a, b)
@@ -77,9 +79,10 @@ class Term:
 
     def walk(self) -> Iterator[Term]:
         """This term and all that are inside it, from left to right."""
-        yield self
-        for operand in self.operands:
-            yield from operand.walk()
+        waiting = [self]
+        while waiting:
+            yield (part := waiting.pop())
+            waiting += part.operands[::-1]
 
     @cached_property
     def is_constant(self) -> bool:
@@ -114,14 +117,16 @@ def _is_bare_infix(whole: Term) -> bool:
 
 
 def as_term(item: Term | int) -> Term:
-    if not isinstance(item, Term | int):
+    if isinstance(item, Term):
+        return item
+    if not isinstance(item, int):
         raise Error(f"a term is made of variables and whole numbers, not {item!r}")
-    return item if isinstance(item, Term) else Term("number", number=int(item))
+    return Term("number", number=int(item))
 
 
 def term(operation: str, *operands: Term | int) -> Term:
     """Any operation by its name. `ctlz`, `cttz` and `abs` may leave out their poison switch."""
-    count = {"select": 3, **dict.fromkeys(INT_CASTS, 1), **INT_INTRINSICS}.get(operation, 2)
+    count = OPERAND_COUNTS.get(operation, 2)
     if len(operands) not in (count, count + (operation in WITH_POISON_SWITCH)):
         raise Error(f"{operation} takes {counted(count, 'operand')}, not {len(operands)}")
     return Term(operation, tuple(map(as_term, operands)))

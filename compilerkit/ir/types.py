@@ -144,7 +144,7 @@ def is_sized(type: Type) -> bool:
         return True
     if isinstance(type, StructType):
         return not type.opaque and all(map(is_sized, dict.fromkeys(type.fields)))
-    if isinstance(type, ArrayType | VectorType):
+    if isinstance(type, (ArrayType, VectorType)):
         return is_sized(type.element)
     return not isinstance(type, FunctionType) and type not in (VOID, LABEL, METADATA, TOKEN)
 

@@ -155,12 +155,12 @@ class Walk:
 
 def _identity(value: Value) -> Hashable:
     """Constant expressions that are spelled alike need not be one object."""
-    return repr(value) if isinstance(value, Expression | Aggregate) else value
+    return repr(value) if isinstance(value, (Expression, Aggregate)) else value
 
 
 def _key(item: Instruction, operation: str) -> Hashable:
     """Equal for instructions that compute the same, their promises aside."""
-    operands = [_identity(value) for value in item.operands]
+    operands = list(map(_identity, item.operands))
     details = item.details
     if item.opcode == "icmp" and operation not in COMMUTATIVE:
         return (

@@ -232,7 +232,7 @@ class Algebra:
             return self.constant(width, expr.value)
         if isinstance(expr, Cast) and expr.opcode != "ptrtoint":
             return self.resize(expr.operand, width, signed=expr.opcode == "sext")
-        if isinstance(expr, Sum | Product | Recurrence):
+        if isinstance(expr, (Sum, Product, Recurrence)):
             return self.rebuild(expr, [self.truncate(x, width) for x in expr.operands])
         return self._make(Cast, int_type(width), [expr], "trunc")
 
@@ -310,12 +310,18 @@ def split_coefficient(term: Expr) -> tuple[int, tuple[Expr, ...]]:
 
 
 def _flattened(kind: type[Expr], operands: Iterable[Expr]) -> list[Expr]:
-    return [part for x in operands for part in (x.operands if isinstance(x, kind) else [x])]
+    parts: list[Expr] = []
+    for operand in operands:
+        parts += operand.operands if isinstance(operand, kind) else (operand,)
+    return parts
 
 
 def _innermost(operands: list[Expr]) -> Loop | None:
-    loops = [x.loop for x in operands if isinstance(x, Recurrence)]
-    return max(loops, key=lambda loop: loop.depth, default=None)
+    found = None
+    for operand in operands:
+        if isinstance(operand, Recurrence) and (not found or operand.loop.depth > found.depth):
+            found = operand.loop
+    return found
 
 
 def _sorted_out(

@@ -38,7 +38,7 @@ class Comparison(NamedTuple):
 
     @property
     def negated(self) -> Comparison:
-        return self._replace(predicate=NEGATED[self.predicate])
+        return Comparison(NEGATED[self.predicate], self.left, self.right)
 
     def __repr__(self) -> str:
         return f"{self.left} {SIGNS[self.predicate[-2:]]}{self.predicate[:-2]} {self.right}"
@@ -85,10 +85,11 @@ def conjuncts(condition: Value, holds: bool) -> list[Part]:
     """
     parts, waiting = [], [(condition, holds)]
     for _ in range(MOST_PARTS):
-        if waiting:
-            whole = waiting.pop()
-            waiting += (split := _split(*whole))[::-1]
-            parts += [] if split else [whole]
+        if not waiting:
+            break
+        whole = waiting.pop()
+        waiting += (split := _split(*whole))[::-1]
+        parts += [] if split else [whole]
     return parts + waiting[::-1]
 
 

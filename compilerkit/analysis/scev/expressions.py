@@ -75,7 +75,7 @@ class Expr:
 
     def is_invariant(self, loop: Loop) -> bool:
         """Is it the same in every iteration of the loop?"""
-        return not any((s if isinstance(s, Block) else s.block) in loop for s in self.sources)
+        return not any(map(loop.__contains__, self.sources))
 
     def joined(self, sign: str) -> str:
         return f"({f' {sign} '.join(map(str, self.operands))})"

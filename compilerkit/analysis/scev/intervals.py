@@ -8,7 +8,7 @@ each half. So it knows its bounds under both readings, and "anything but zero" i
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 Interval = tuple[int, int]  # the lowest and the highest, as true integers that never wrap
@@ -60,6 +60,7 @@ class Range(NamedTuple):
         return cls(width, tuple(pieces)) if pieces else cls.full(width)
 
     @classmethod
+    @lru_cache(maxsize=1024)
     def of_bits(cls, width: int, ones: int, possible: int) -> Range:
         """The numbers that have all the bits of `ones`, and none but those of `possible`."""
         half = 1 << width - 1
@@ -67,6 +68,7 @@ class Range(NamedTuple):
         return cls.of(width, [(top + ones % half, top + possible % half) for top in tops])
 
     @classmethod
+    @cache
     def full(cls, width: int) -> Range:
         half = 1 << width - 1
         return cls(width, ((0, half - 1), (half, 2 * half - 1)))
@@ -94,6 +96,7 @@ class Range(NamedTuple):
     def meets(self, other: Range) -> bool:
         return any(a <= d and c <= b for a, b in self.pieces for c, d in other.pieces)
 
+    @lru_cache(maxsize=1024)  # noqa: B019 (a range is a plain value)
     def __and__(self, other: Range) -> Range:
         """Where two facts contradict each other the code never runs, and either will do."""
         common = ((max(a, c), min(b, d)) for a, b in self.pieces for c, d in other.pieces)

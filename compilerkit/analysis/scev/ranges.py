@@ -149,7 +149,8 @@ def _possible(value: Value) -> list[Interval]:
             return [(int(scales[1]), int(scales[2]))] if scales else []
         node = function.module.node(value, "!range")
         text = f"range({node})" if node else " ".join(value.details.call.result)
-    stated = re.search(r"\brange\((.*?)\)", text)
-    ends = [int(n) for n in re.findall(r" (-?\d+)", stated[1])] if stated else []
+    if not (stated := text and re.search(r"\brange\((.*?)\)", text)):
+        return []
+    ends = [int(n) for n in re.findall(r" (-?\d+)", stated[1])]
     pairs = zip(ends[::2], ends[1::2], strict=False)  # from the first up to, but not, the second
     return [(low, low + (high - 1 - low) % (1 << value.width)) for low, high in pairs]

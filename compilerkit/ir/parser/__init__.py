@@ -64,9 +64,9 @@ class Parser(ConstantReader):
         return f"; {advice}" if any("*** IR Dump" in line for line in self.lines) else ""
 
     def _read_structs(self) -> None:
-        starts = [at - 2 for at, token in enumerate(self.tokens) if token == "type" and at > 1]
-        for start in starts:
-            self.at = start
+        keyword = 1
+        while (keyword := self.find("type", keyword + 1)) < len(self.tokens):
+            self.at = keyword - 2
             if self.peek()[0] == "%" and self.peek(1) == "=":
                 self._struct()
         self.at = 0

@@ -8,8 +8,7 @@ blanked out they have the same *shape*, and so the same opcode, type and details
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
-from functools import cache
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from compilerkit.ir.instruction import Details
@@ -34,15 +33,14 @@ class Shapes:
     """For each shape: how the first such line read, and which token gives each local operand."""
 
     def __init__(self, text: Tokens, structs: Container[str]) -> None:
-        self.text = text
         self.known: dict[Shape, tuple[Reading, dict[int, int]]] = {}
-        self._blanked: Callable[[str], str] = cache(
-            lambda token: BLANK if token[0] == "%" and f"%{name_of(token)}" not in structs else token
-        )
+        names = (token for token in set(text.tokens) if token[0] == "%")
+        blanks = {name: BLANK for name in names if f"%{name_of(name)}" not in structs}
+        self._blanked = tuple(map(blanks.get, text.tokens, text.tokens))
 
     def between(self, start: int, end: int) -> Shape:
         """The token after the line is a part of its shape, since it could continue the line."""
-        return tuple(map(self._blanked, self.text.tokens[start : end + 1]))
+        return self._blanked[start : end + 1]
 
     def learn(self, shape: Shape, reading: Reading, offsets: Mapping[Value, int]) -> None:
         """Keep a reading, if each blank in its shape has given just one operand."""

@@ -11,7 +11,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from compilerkit.errors import SourceError
 
@@ -41,11 +41,12 @@ class Tokens:
             self._first_of_line.append(len(self.tokens))
             if line.startswith("***"):  # the banner of LLVM's -print-after
                 continue
-            if '"' in line or ";" in line:
+            if '"' in line:
                 found = split(line)
                 self.tokens += found[:-1] if found[-1][0] == ";" else found
             else:  # no token has a space in it, so go by words: most have been seen before
-                self.tokens += chain.from_iterable(map(split, line.split(" ")))
+                for word in line.partition(";")[0].strip(" ").split(" "):
+                    self.tokens += split(word)
         # From the first token of each line to the first of the next.
         self.line_ends = dict(pairwise([*self._first_of_line, len(self.tokens), len(self.tokens)]))
         self.tokens += [END] * 5  # enough for any look ahead

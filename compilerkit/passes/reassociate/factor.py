@@ -66,6 +66,8 @@ def factor(tree: Tree, ranks: Ranks) -> bool:
 
 def _terms(tree: Tree) -> dict[int, Term]:
     """The sum's products; and a plain `x` too, if it can join an `x * 3`."""
+    if all(abs(times) == 1 and not is_node(x, "mul") for x, times, _ in tree.operands.values()):
+        return {}
     terms = {key: _term(tree, operand) for key, operand in tree.operands.items()}
     multiples = {_variables(term) for term in terms.values() if term.cost}
     return {key: term for key, term in terms.items() if _variables(term) in multiples}

@@ -112,6 +112,8 @@ class Tree:
                 self.trace.refused("shared", why, value=value)
 
     def _explain_opening(self, node: Instruction, inside: list[Value], on_right: bool) -> None:
+        if not self.trace.recording:
+            return
         if node is self.root:
             why = "{node:was} is the root of a tree. The list starts with {inside}"
         else:
@@ -125,13 +127,11 @@ class Tree:
         """Phase 2. Highest rank first, constants last; equal ranks keep their order."""
         trace = self.trace
         listed = [
-            operand._replace(rank=ranks[operand.value])
-            if isinstance(operand.value, Value)
-            else operand
-            for operand in self.operands.values()
+            Operand(value, times, ranks[value] if isinstance(value, Value) else rank)
+            for value, times, rank in self.operands.values()
         ]
-        self._relist(listed)
         if trace.recording:
+            self._relist(listed)
             for value in dict.fromkeys(operand.value for operand in listed):
                 if isinstance(value, Local):
                     ranks.explain(value, trace)

@@ -65,11 +65,13 @@ class Round:
         for block in reversed(self.order):
             if block.erased:
                 continue
-            self._fold_terminator(block)
-            if len(block.terminator.operands) == 3:
+            branch = block.terminator
+            self._fold_terminator(branch)
+            if len(branch.operands) == 3:
                 self._thread(block)
                 make_selects(block, self.headers, self.trace, self.objections)
-            self._forward(block)
+            if len(branch.operands) == 1:
+                self._forward(block)
 
     def _erase(self, blocks: list[Block]) -> None:
         for block in blocks:  # first the edges, since a successor may be left with none at all
@@ -85,7 +87,7 @@ class Round:
         def is_earlier(other: Block) -> bool:
             return self.number[other] < self.number[block]
 
-        if block is self.function.entry or any(map(is_earlier, sources)):
+        if any(map(is_earlier, sources)) or block is self.function.entry:
             return []
         behind = cfg.preorder(block, lambda other: [] if is_earlier(other) else other.predecessors)
         return [] if any(map(is_earlier, behind)) else behind
@@ -95,21 +97,20 @@ class Round:
         if lost := self._cut_off(block, sources):
             self._erase(lost)
             return
-        for phi, value in fold_trivial_phis(block.phis):
+        for phi, value in fold_trivial_phis(phis) if (phis := block.phis) else ():
             why = "{phi} could only ever be {value}, which takes its place."
             self.trace.changed("trivial-phi", why, phi=phi, value=value)
-        self._fold_terminator(block)
+        self._fold_terminator(block.terminator)
         lone_jump = len(sources) == 1 and len(sources[0].terminator.operands) == 1
         if lone_jump and sources[0] is not block and not block.phis:
             cfg.fold_into_predecessor(block)
             why = "{block} always runs after {above} and after nothing else, so they become one."
             self.trace.changed("merge", why, block=block, above=sources[0])
 
-    def _fold_terminator(self, block: Block) -> None:
-        branch = block.terminator
+    def _fold_terminator(self, branch: Instruction) -> None:
         if len(branch.operands) < 2:
             return
-        test, targets = branch.operands[0], branch.targets
+        block, test, targets = branch.block, branch.operands[0], branch.targets
         if isinstance(test, Int):
             if branch.opcode == "br":
                 taken = targets[1 - test.value]

@@ -70,7 +70,7 @@ def make_selects(head: Block, headers: Set[Block], trace: Trace, objections: Tra
 def _beyond(side: Block) -> Block:
     """Where this side of a branch leads: through it, if it is an arm with one way in and out."""
     jump = side.terminator
-    if jump.opcode != "br" or len(jump.operands) != 1 or side.phis:
+    if len(jump.operands) != 1 or jump.opcode != "br" or side.phis:
         return side
     ways_in = islice((user for user, _ in side.uses if user.opcode != "phi"), 2)
     return jump.targets[0] if len(list(ways_in)) == 1 else side
