@@ -45,7 +45,8 @@ class BitSum:
     weights: Weights
 
     def __post_init__(self) -> None:
-        mask, offset = wrap(-1, self.width), wrap(-1, self.width - 1)
+        mask = (1 << self.width) - 1
+        offset = mask >> 1
         self.constant &= mask
         self.weights = {
             k: (w + offset & mask) - offset for k, w in self.weights.items() if w & mask

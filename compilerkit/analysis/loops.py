@@ -161,7 +161,8 @@ class Loop:
 class LoopForest(Analysis):
     """A function's loops. Iteration gives each loop after those inside it, and else in order.
 
-    A pass that edits the CFG can keep the forest true with `place`.
+    `loop_of(block)` is the innermost loop that holds a block. A pass that edits the CFG can keep
+    the forest true with `place`.
     """
 
     def __init__(self, function: Function, trace: Trace = SILENT) -> None:
@@ -171,6 +172,7 @@ class LoopForest(Analysis):
         self.simplified_at = -1  # the version of the CFG that loop-simplify last left
         self._loops: dict[Loop, None] = {}
         self._innermost: dict[Block, Loop] = {}
+        self.loop_of: Callable[[Block], Loop | None] = self._innermost.get
         self._around: dict[Loop, Loop] = {}  # a loop further out, if one has been found
         # Only for the stepper: the loop directly around each block, and around each inner loop.
         self._drawn: dict[Block | Loop, Loop] = trace.ledger("control_flow", _boxes_so_far)
@@ -249,10 +251,6 @@ class LoopForest(Analysis):
 
     def __len__(self) -> int:
         return len(self._loops)
-
-    def loop_of(self, block: Block) -> Loop | None:
-        """The innermost loop that holds `block`."""
-        return self._innermost.get(block)
 
     def own_blocks(self) -> dict[Loop, list[Block]]:
         """For each loop, its blocks that are in no inner loop, in reverse post-order."""

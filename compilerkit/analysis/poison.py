@@ -55,7 +55,9 @@ def _carriers(value: Value) -> list[Value]:
         return []
     if value.opcode in SPREADS or value.operation in EXTREMA:
         return value.inputs
-    return {"phi": value.operands[::2], "select": value.operands[:1]}.get(value.opcode, [])
+    if value.opcode == "phi":
+        return value.operands[::2]
+    return value.operands[:1] if value.opcode == "select" else []
 
 
 def checked_near(place: Instruction, tree: DominatorTree) -> set[Value]:

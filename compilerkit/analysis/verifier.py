@@ -17,6 +17,8 @@ from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.typecheck import type_fault
 from compilerkit.ir.values import Local, Value
 
+FOREIGN = "belongs to another function, or another copy of this"
+
 
 class Invalid(Error):
     """A broken rule, and the block or instruction that breaks it."""
@@ -28,14 +30,15 @@ class Invalid(Error):
 
 def verify(function: Function) -> None:
     """Raise `Invalid` at the first broken rule."""
+    present = {*function.arguments, *function.blocks, *function.instructions()}
     for block in function.blocks:
-        _check_shape(block)
+        _check_shape(block, present)
     for block in function.blocks:
         _check_phis(block)
     _check_dominance(function)
 
 
-def _check_shape(block: Block) -> None:
+def _check_shape(block: Block, present: set[Local]) -> None:
     last = block.instructions.last
     if last is None or not last.is_terminator:
         reason = f"block {block.ref} must end in `br`, `switch`, `ret` or `unreachable`"
@@ -48,19 +51,13 @@ def _check_shape(block: Block) -> None:
             raise Invalid(instruction, f"this comes after the `{above.opcode}` that ends the block")
         if instruction.opcode == "phi" and above is not None and above.opcode != "phi":
             raise Invalid(instruction, "a phi must come before the other instructions of its block")
-        _check_operands(instruction)
-
-
-def _check_operands(user: Instruction) -> None:
-    if fault := type_fault(user):
-        raise Invalid(user, fault)
-    for value in user.operands:
-        if not isinstance(value, Local):
-            continue
-        if value.function is not user.function:
-            raise Invalid(user, f"{value.ref} belongs to another function, or another copy of this")
-        if getattr(value, "erased", False):
-            raise Invalid(user, f"{value.ref} has been erased")
+        if fault := type_fault(instruction):
+            raise Invalid(instruction, fault)
+        for value in instruction.operands:
+            if value not in present and isinstance(value, Local):
+                is_ours = value.function is block.function
+                fate = "has been erased" if is_ours else FOREIGN
+                raise Invalid(instruction, f"{value.ref} {fate}")
 
 
 def _check_phis(block: Block) -> None:
@@ -92,7 +89,7 @@ def _check_dominance(function: Function) -> None:
                 _check_incoming(user, tree)
             else:
                 for value in user.operands:
-                    if isinstance(value, Instruction) and value not in above:
+                    if value not in above and isinstance(value, Instruction):
                         _check_use(user, value, tree)
             above.add(user)
 

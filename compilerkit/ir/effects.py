@@ -12,7 +12,7 @@ from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.opcodes import CARRIED_EFFECTS, DIVISIONS, INT_INTRINSICS, MEMORY_INTRINSICS, TERMINATORS
 from compilerkit.ir.values import Int, Value
 
-ALWAYS_NEEDED = {"store", *TERMINATORS, *CARRIED_EFFECTS}
+MAY_HAVE_EFFECT = {"call", "load", "store", *TERMINATORS, *CARRIED_EFFECTS}
 
 
 def call_attributes(call: Instruction) -> list[str]:
@@ -80,7 +80,11 @@ def has_effect(instruction: Instruction) -> bool:
         return not always_continues(instruction) or writes_memory(instruction)
     if instruction.opcode == "load":
         return writes_memory(instruction)  # volatile counts as a write
-    return instruction.opcode in ALWAYS_NEEDED
+    return instruction.opcode in MAY_HAVE_EFFECT
+
+
+def with_effects(instructions: Iterable[Instruction]) -> list[Instruction]:
+    return [item for item in instructions if item.opcode in MAY_HAVE_EFFECT and has_effect(item)]
 
 
 def makes_promises(instruction: Instruction) -> bool:

@@ -75,6 +75,9 @@ class Block(Local):
     @property
     def successors(self) -> list[Block]:
         """The blocks that can run next, once for each edge."""
+        last = self.instructions.last
+        if last is not None and last.opcode == "br":  # as nearly always, and asked very often
+            return last.operands[-2:]  # type: ignore[return-value]
         return self.terminator.targets
 
     @property
@@ -177,9 +180,9 @@ class Function:
         """Record a new local under its name, and give it the next id."""
         if name:
             self._named[name] = value
-        self.locals[self._next_id] = value
-        self._next_id += 1
-        return self._next_id - 1
+        self.locals[id := self._next_id] = value
+        self._next_id = id + 1
+        return id
 
     def fresh_name(self, hint: str) -> str:
         """A name like `hint` that no value here has ever had."""

@@ -62,6 +62,7 @@ class Instruction(Local):
 
     `operation` says what is computed, more exactly than `opcode`: for an `icmp` it is the predicate
     ("ult"), and for a call to an intrinsic that we model it is the short name ("ctpop").
+    `inputs` are what it works on: the operands, less a call's callee.
     """
 
     __slots__ = (
@@ -69,6 +70,7 @@ class Instruction(Local):
         "details",
         "erased",
         "flags",
+        "inputs",
         "is_terminator",
         "next",
         "opcode",
@@ -79,6 +81,8 @@ class Instruction(Local):
     details: Details
     flags: frozenset[str]  # those of `details`
     is_terminator: bool
+    operands: list[Value]
+    inputs: list[Value]
 
     def __init__(self, block: Block, type: Type, name: str) -> None:
         Local.__init__(self, block.function, type, name)
@@ -86,7 +90,6 @@ class Instruction(Local):
         self.erased = False
         self.previous: Instruction | None = None
         self.next: Instruction | None = None
-        self.operands: list[Value] = []
 
     def __repr__(self) -> str:
         from compilerkit.ir.printer import instruction_text
@@ -138,11 +141,6 @@ class Instruction(Local):
         """The name of the function that a direct call calls; otherwise empty."""
         target = self.operands[-1] if self.opcode == "call" else None
         return target.name if isinstance(target, Symbol) else ""
-
-    @property
-    def inputs(self) -> list[Value]:
-        """What `operation` works on: the operands, less a call's callee."""
-        return self.arguments if self.opcode == "call" else self.operands
 
     def precedes(self, other: Instruction) -> bool:
         """Is this above `other`, in the block that they share?"""
@@ -245,6 +243,7 @@ class Instruction(Local):
         self.opcode, self.is_terminator = opcode, opcode in TERMINATORS
         self.details, self.flags = details, details.flags
         self.operands = list(operands)
+        self.inputs = self.arguments if opcode == "call" else self.operands
         for index, value in enumerate(operands):
             if isinstance(value, Local):
                 value.uses[self, index] = None
@@ -259,6 +258,8 @@ class Instruction(Local):
 
     def _link(self, index: int, value: Value) -> None:
         self.operands[index] = value
+        if self.opcode == "call" and index < len(self.inputs):
+            self.inputs[index] = value
         if isinstance(value, Local):
             value.uses[self, index] = None
             if self.is_terminator and value.type is LABEL:
@@ -277,4 +278,4 @@ class Instruction(Local):
                 del value.uses[self, index]
         if self.opcode in BRANCHES:
             self.function.cfg_version += 1
-        self.operands = []
+        self.operands = self.inputs = []

@@ -53,7 +53,7 @@ def _global_text(item: Global) -> str:
 
 
 def function_text(function: Function) -> str:
-    return "\n".join(text for _, text in function_lines(function, llvm_names(function)))
+    return "\n".join([text for _, text in function_lines(function, llvm_names(function))])
 
 
 def function_lines(function: Function, name: Namer = own_name) -> list[tuple[Local | None, str]]:
@@ -79,8 +79,12 @@ def llvm_names(function: Function) -> Namer:
     numbered = [value for value in values if value.ref[1:].isdigit()]
     if all(a < b for a, b in pairwise(int(value.ref[1:]) for value in numbered)):
         return own_name
-    names: dict[Value, str] = {value: f"%{number}" for number, value in enumerate(numbered)}
-    return lambda value: names.get(value, value.ref)
+    return _Names({value: f"%{number}" for number, value in enumerate(numbered)}).__getitem__
+
+
+class _Names(dict[Value, str]):
+    def __missing__(self, value: Value) -> str:
+        return self.setdefault(value, value.ref)
 
 
 def _header(function: Function, name: Namer) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import lru_cache
 from operator import attrgetter
 
 from compilerkit.ir import types
@@ -63,6 +63,10 @@ def type_fault(instruction: Instruction) -> str | None:
         return _unless(fits and result is not LABEL, "each entry must pair a {} with a block", result)
     if LABEL in given:
         return f"a block cannot be an operand of `{opcode}`"
+    if opcode == "load" and len(given) == 1:
+        return _access_fault(given[0], result)
+    if opcode == "store" and len(given) == 2:
+        return _access_fault(given[1], given[0])
     if opcode in INT_BINARY or opcode in FLOAT_BINARY:
         kind = INTEGER if opcode in INT_BINARY else FLOAT
         if _kind(result) != kind:
@@ -71,10 +75,6 @@ def type_fault(instruction: Instruction) -> str | None:
     if opcode in CASTS:
         return _cast_fault(opcode, given[0], result)
     match opcode, given:
-        case "load", [address]:
-            return _access_fault(address, result)
-        case "store", [value, address]:
-            return _access_fault(address, value)
         case "icmp" | "fcmp", [left, right] if left is right:
             kinds = (INTEGER, POINTER) if opcode == "icmp" else (FLOAT,)
             return _unless(_kind(left) in kinds, "`{}` cannot compare values of type {}", opcode, left)
@@ -106,6 +106,7 @@ def _listed(given: list[Type] | tuple[Type, ...]) -> str:
     return ", ".join(map(str, given))
 
 
+@lru_cache
 def _kind(type: Type) -> str:
     scalar = type.scalar
     if isinstance(scalar, IntType):
@@ -125,13 +126,14 @@ def _unsized(type: Type) -> str | None:
     return None if types.is_sized(type) else f"{type} has no size, so it cannot be in memory"
 
 
+@lru_cache
 def _access_fault(address: Type, value: Type) -> str | None:
     if not isinstance(address, PointerType):
         return f"an address must be a ptr, not {address}"
     return _unsized(value)
 
 
-@cache
+@lru_cache
 def _cast_fault(opcode: str, source: Type, result: Type) -> str | None:
     before, after = _bits(source), _bits(result)
     if opcode == "bitcast":

@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from compilerkit.ir import cfg
-from compilerkit.ir.effects import erase_dead, has_effect, is_lifetime_marker, is_plain_access
+from compilerkit.ir.effects import erase_dead, is_lifetime_marker, is_plain_access, with_effects
 from compilerkit.ir.function import Function
 from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.opcodes import MEMORY_INTRINSICS
@@ -31,7 +31,7 @@ def run(function: Function, context: Context) -> None:
     everything = list(function.instructions())
     writes = {item: _writes_to(item) for item in everything if item.opcode == "alloca"}
     written = {write: alloca for alloca in writes for write in writes[alloca]}
-    needed = _mark([i for i in everything if i not in written and has_effect(i)], writes)
+    needed = _mark([item for item in with_effects(everything) if item not in written], writes)
     dead = dict.fromkeys(item for item in everything if item not in needed)
     _erase_unused(dead, dead, trace)
     for first in sorted(dead, key=lambda item: (item.opcode != "alloca", item.opcode != "phi")):
@@ -42,7 +42,7 @@ def run(function: Function, context: Context) -> None:
 def erase_dead_phis(function: Function, trace: Trace) -> None:
     """Only the dead phis and what dies with them, for passes that leave other dead code alone."""
     phis = [phi for block in function.blocks for phi in block.phis]
-    needed = _mark(list(filter(has_effect, function.instructions())), {}) if phis else set()
+    needed = _mark(with_effects(function.instructions()), {}) if phis else set()
     for phi in phis:
         if phi not in needed and not phi.erased:
             group = cfg.preorder(phi, lambda item: item.users)

@@ -24,7 +24,7 @@ from compilerkit.ir.function import Block, Function
 from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.opcodes import COMMUTATIVE, NEGATED, SWAPPED
 from compilerkit.ir.types import I1, TOKEN
-from compilerkit.ir.values import FALSE, TRUE, Aggregate, Expression, Local, Value
+from compilerkit.ir.values import FALSE, TRUE, Local, Value
 from compilerkit.passes.context import Context
 from compilerkit.trace import Trace
 from compilerkit.trace.state import Table
@@ -82,9 +82,9 @@ class Walk:
         if branch.opcode != "br" or test.type is not I1 or not isinstance(test, Local):
             return
         outcome, opposite = (TRUE, FALSE) if branch.operands[1] is block else (FALSE, TRUE)
-        self.remember(test, Available(outcome, branch))
+        self.remember(test, known := Available(outcome, branch))
         if isinstance(test, Instruction) and test.opcode == "icmp":
-            self.remember(_key(test, test.operation), Available(outcome, branch))
+            self.remember(_key(test, test.operation), known)
             self.remember(_key(test, NEGATED[test.operation]), Available(opposite, branch))
 
     def _visit(self, item: Instruction) -> None:
@@ -115,7 +115,7 @@ class Walk:
 
     def _access(self, item: Instruction) -> None:
         value, address = item if item.opcode == "load" else item.operands[0], item.operands[-1]
-        key = (_identity(address), value.type)
+        key = (address, value.type)
         found = self.table.get(key)
         if found and found.generation is self.generation:
             if value is item:
@@ -153,15 +153,9 @@ class Walk:
         self.trace.changed(rule, why + ending, **facts)
 
 
-def _identity(value: Value) -> Hashable:
-    """Constant expressions that are spelled alike need not be one object."""
-    return repr(value) if isinstance(value, (Expression, Aggregate)) else value
-
-
 def _key(item: Instruction, operation: str) -> Hashable:
     """Equal for instructions that compute the same, their promises aside."""
-    operands = list(map(_identity, item.operands))
-    details = item.details
+    operands, details = item.operands, item.details
     if item.opcode == "icmp" and operation not in COMMUTATIVE:
         return (
             (operation, *operands) if operation[1] == "l" else (SWAPPED[operation], *operands[::-1])

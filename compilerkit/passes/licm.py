@@ -76,7 +76,7 @@ class _Hoisting:
     def _is_candidate(self, instruction: Instruction) -> bool:
         if instruction.opcode in ("phi", "alloca") or instruction.type is TOKEN:
             return False
-        return all(map(self.loop.is_invariant, instruction.operands))
+        return not any(map(self.loop.__contains__, instruction.operands))
 
     def _consider(self, candidate: Instruction, obstacle: Instruction | None) -> None:
         """`obstacle` is what may keep control from reaching the candidate, if anything may."""
@@ -97,7 +97,7 @@ class _Hoisting:
 
     @cached_property
     def _writers(self) -> list[Instruction]:
-        return [item for item in self.loop.instructions() if effects.writes_memory(item)]
+        return list(filter(effects.writes_memory, self.loop.instructions()))
 
     def _reads_the_same(self, reader: Instruction) -> bool:
         writers = self._writers

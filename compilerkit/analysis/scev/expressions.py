@@ -69,6 +69,17 @@ class Expr:
         own = [self.value] if isinstance(self, Unknown) else []
         return list(dict.fromkeys([*own, *(v for x in self.operands for v in x.unknowns)]))
 
+    @cached_property
+    def constant_and_rest(self) -> tuple[int, tuple[object, ...]]:
+        """The constant term, and the rest in a form that is equal when the rest is."""
+        if isinstance(self, Recurrence):
+            offset, rest = self.start.constant_and_rest
+            return offset, (rest, self.loop, *self.operands[1:])
+        terms = self.operands if isinstance(self, Sum) else (self,)
+        if isinstance(terms[0], Const):
+            return terms[0].value, terms[1:] or (self.width,)
+        return 0, terms
+
     def obstacle(self, loop: Loop) -> Instruction | None:
         """An unknown in it that the loop computes, if there is one."""
         return next((v for v in self.unknowns if isinstance(v, Instruction) and v in loop), None)

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from compilerkit.analysis.scev.conditions import Comparison, Part, comparison, conjuncts
-from compilerkit.analysis.scev.expressions import Cast, Const, Expr, MinMax, Recurrence, Sum
+from compilerkit.analysis.scev.expressions import Cast, Expr, MinMax, Recurrence
 from compilerkit.analysis.scev.intervals import fits, plus
 from compilerkit.ir.function import Block
 from compilerkit.ir.instruction import Instruction
@@ -141,7 +141,7 @@ class Guards:
 
     def _excess(self, a: Expr, x: Expr, signed: bool, at: Block | None) -> int | None:
         """a - x in true integers, if that is a constant."""
-        (offset, rest), (their_offset, their_rest) = split_constant(a), split_constant(x)
+        (offset, rest), (their_offset, their_rest) = a.constant_and_rest, x.constant_and_rest
         if rest != their_rest:
             return None
         number = self.scev.constant(a.width, offset - their_offset).signed
@@ -168,14 +168,3 @@ def _is_among(a: Expr, b: Expr, sign: str) -> bool:
     lows = a.operands if isinstance(a, MinMax) and a.operation.startswith(sign + "min") else ()
     highs = b.operands if isinstance(b, MinMax) and b.operation == sign + "max" else ()
     return not {a, *lows}.isdisjoint({b, *highs})
-
-
-def split_constant(expr: Expr) -> tuple[int, tuple[object, ...]]:
-    """The constant term, and the rest in a form that is equal when the rest is."""
-    if isinstance(expr, Recurrence):
-        offset, rest = split_constant(expr.start)
-        return offset, (rest, expr.loop, *expr.operands[1:])
-    terms = expr.operands if isinstance(expr, Sum) else (expr,)
-    if isinstance(terms[0], Const):
-        return terms[0].value, terms[1:] or (expr.width,)
-    return 0, terms

@@ -16,7 +16,6 @@ from compilerkit.analysis.scev import expressions as e
 from compilerkit.analysis.scev.algebra import split_coefficient
 from compilerkit.analysis.scev.conditions import Comparison
 from compilerkit.analysis.scev.expressions import Expr, Recurrence
-from compilerkit.analysis.scev.guards import split_constant
 from compilerkit.analysis.scev.intervals import Interval, Range, fits, limits, plus, times
 from compilerkit.analysis.scev.wrapping import READINGS
 from compilerkit.ir.function import Block
@@ -50,9 +49,9 @@ class Ranges:
 
     def guarded(self, known: Range, expr: Expr, guards: list[Comparison], at: Block) -> Range:
         """Narrow a range by some guards. One on x + 1 says as much about x + 5."""
-        offset, rest = split_constant(expr)
+        offset, rest = expr.constant_and_rest
         for predicate, left, right in guards:
-            their_offset, their_rest = split_constant(left)
+            their_offset, their_rest = left.constant_and_rest
             if their_rest == rest:
                 known &= self.of(right, at).allowed(predicate).shifted(offset - their_offset)
         return known

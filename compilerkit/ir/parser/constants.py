@@ -44,6 +44,7 @@ CONSTANT_WORDS = {"true", "false", "null", "none", "undef", "poison", "zeroiniti
 CONSTANT_WORDS |= {"blockaddress", "dso_local_equivalent", "no_cfi", *EXPRESSIONS}
 INTEGER = re.compile(r"-?[0-9]{1,2500}")
 FLOAT = re.compile(r"[-+]?[0-9]+\.[0-9]*(e[-+]?[0-9]+)?|0x[KLMHR]?[0-9a-f]+", re.IGNORECASE)
+ATTRIBUTE_START = re.compile(r'[-\w"#!@]', re.ASCII)
 INT_TYPE = re.compile(r"i[0-9]+")
 
 
@@ -56,6 +57,7 @@ class ConstantReader(Tokens):
         self.pointee: Type | None = None  # if the last type read was an old-style `T*`, then T
         self.first_mention: dict[str, int] = {}  # of each `@symbol` and `%struct`
         self._known_types: dict[str, Type] = {name: types.plain_type(name) for name in PLAIN_TYPES}
+        self._compounds: dict[tuple[Type, str], Constant] = {}
         self._depth = 0
 
     @contextmanager
@@ -198,12 +200,16 @@ class ConstantReader(Tokens):
             return word(type, f"{self.take()} {self.take()}")
         with self._nested():
             if token in EXPRESSIONS:
-                return self._expression(type)
+                return self._shared(self._expression(type))
             if isinstance(type, ArrayType | StructType | VectorType) and self.at_value():
-                return self._aggregate(type)
+                return self._shared(self._aggregate(type))
         named = re.fullmatch(r"[a-zA-Z_][\w.]*", token) and token not in CONSTANT_WORDS
         hint = f"; a value's name starts with %, as in %{token}" if named else ""
         raise self.expected(f"a value of type {type}", hint)
+
+    def _shared(self, made: Constant) -> Constant:
+        """Constants that are spelled alike are one object, as numbers are."""
+        return self._compounds.setdefault((made.type, made.ref), made)
 
     @staticmethod
     def _is_word(token: str, type: Type) -> bool:
@@ -280,9 +286,7 @@ class ConstantReader(Tokens):
     def attributes(self, done: Callable[[], bool]) -> Attributes:
         """Words such as `noundef`, `align 4` or `"key"="value"`, until `done` or a list's end."""
         found = []
-        while self.peek() not in (",", ")", "}") and not done():
-            if self.peek() is END or not re.match(r'[-\w"#!@]', self.peek(), re.ASCII):
-                break
+        while ATTRIBUTE_START.match(self.peek()) and not done():
             item = [self.take()]
             if self.peek() == "(" and item[0][0].isalpha():
                 item += self.group()
@@ -292,7 +296,7 @@ class ConstantReader(Tokens):
                 item.append(str(self.number()))
             elif item[0][0] == "!":
                 item.append(self.metadata())
-            found.append(spell(item))
+            found.append(spell(item) if item[1:] else item[0])
         return tuple(found)
 
     def metadata(self) -> str:

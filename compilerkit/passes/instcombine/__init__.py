@@ -17,7 +17,7 @@ from compilerkit.ir.effects import has_effect
 from compilerkit.ir.fold import fold
 from compilerkit.ir.function import Function
 from compilerkit.ir.instruction import Instruction
-from compilerkit.ir.values import poison
+from compilerkit.ir.values import Constant, poison
 from compilerkit.passes.context import Context
 from compilerkit.passes.instcombine import bit_counts, folds, table
 from compilerkit.passes.instcombine.rewriting import Rewriter, Rules, rule_pass
@@ -33,11 +33,12 @@ def run(function: Function, context: Context) -> None:
 
 def _combine(rewriter: Rewriter, old: Instruction) -> bool:
     trace = rewriter.trace
-    if old.ref and not old.uses and not has_effect(old):
+    if not old.uses and old.ref and not has_effect(old):
         rewriter.replace(old, poison(old.type))
         return trace.changed("unused", "Nothing uses {old:was}, and it has no effect.", old=old)
     is_arithmetic = old.width > 0 and old.opcode not in ("load", "phi")
-    if is_arithmetic and (new := fold(old.operation, old.inputs, old.type, old.flags)):
+    may_fold = is_arithmetic and isinstance(old.operands[0], Constant)
+    if may_fold and (new := fold(old.operation, old.inputs, old.type, old.flags)):
         rewriter.replace(old, new)
         return trace.changed(
             "fold", "{old:was} can be worked out now: it is {new}.", old=old, new=new
