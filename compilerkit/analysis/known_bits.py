@@ -75,7 +75,10 @@ def known_bits(value: Value, depth: int = DEPTH) -> KnownBits:
         depth = min(depth, 2)  # a loop would only lead back here
     else:
         return _nothing_known(width)
-    return apply(operation, tuple([known_bits(item, depth - 1) for item in inputs]), width)
+    bits: tuple[KnownBits, ...] = ()
+    for item in inputs:
+        bits += (known_bits(item, depth - 1),)
+    return apply(operation, bits, width)
 
 
 @cache

@@ -26,7 +26,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import wraps
 from itertools import chain
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from compilerkit.analysis import Analysis
 from compilerkit.analysis.dominators import DEEPEST_INDENT, DominatorTree
@@ -52,7 +52,7 @@ def _until_the_cfg_changes(question: Callable[[Loop], Answer]) -> Callable[[Loop
         when, answer = loop.answers.get(question, (None, None))
         if when != now:
             when, answer = loop.answers[question] = now, question(loop)
-        return cast("Answer", answer)
+        return answer  # type: ignore[return-value]
 
     return remembered
 

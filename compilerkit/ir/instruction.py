@@ -116,7 +116,7 @@ class Instruction(Local):
     def incoming(self) -> list[tuple[Value, Block]]:
         """A phi's value for each edge into its block."""
         operands: list[Any] = self.operands
-        return list(zip(operands[::2], operands[1::2], strict=True))
+        return list(zip(operands[::2], operands[1::2]))  # noqa: B905 (`strict` is slow)
 
     def value_from(self, block: Block) -> Value:
         """The value that a phi takes when control comes from `block`."""

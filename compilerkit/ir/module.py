@@ -85,7 +85,10 @@ class Module:
 
     def expand(self, attributes: Attributes) -> list[str]:
         """The attributes, with each group such as `#0` spelled out."""
-        return [item for word in attributes for item in self.attribute_groups.get(word, (word,))]
+        spelled: list[str] = []
+        for word in attributes:
+            spelled += self.attribute_groups.get(word, (word,))
+        return spelled
 
     def node(self, instruction: Instruction, kind: str) -> str:
         """The text of the instruction's metadata of one kind, such as "!prof"; empty if none."""

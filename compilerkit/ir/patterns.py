@@ -20,7 +20,7 @@ type that its place demands. A rule applies only where its replacement has the r
 from __future__ import annotations  # noqa: I001
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -59,35 +59,31 @@ def match(pattern: Term, value: Value, known: Bindings | None = None) -> Binding
 
     `known` fixes some of them beforehand.
     """
-    return next(_matches(as_term(pattern), value, dict(known or {})), None)
+    return next(iter(_matches(as_term(pattern), value, dict(known or {}))), None)
 
 
-def _matches(pattern: Term, value: Value, bound: Bindings) -> Iterator[Bindings]:
+def _matches(pattern: Term, value: Value, bound: Bindings) -> list[Bindings]:
     """Each way to fit. There can be several, because operands may change places."""
-    if not isinstance(value.type, IntType):
-        return
+    if not value.width:
+        return []
     if pattern.one_use and isinstance(value, Instruction) and value.only_user is None:
-        return
+        return []
     if pattern.operation in ("variable", "constant"):
         fits = pattern.operation == "variable" or isinstance(value, Int)
-        if fits and bound.get(pattern.name, value) is value:
-            yield {**bound, pattern.name: value}
-    elif isinstance(value, Int):
-        if pattern.is_constant and _plan(pattern, value.type, bound) is value:
-            yield bound
-    elif isinstance(value, Instruction) and pattern.flags <= value.flags:
-        for inputs in _orders(pattern.operation, value):
-            for found in _all_match(pattern.operands, inputs, bound):
-                if not pattern.like or _value(pattern.like, found).type is value.type:
-                    yield found
-
-
-def _orders(operation: str, instruction: Instruction) -> Iterator[Sequence[Value]]:
-    """The ways to read an instruction as this operation."""
-    if instruction.operation == operation:
-        yield instruction.inputs
-    if instruction.operation == mirrored(operation):
-        yield instruction.inputs[::-1]
+        fits = fits and bound.get(pattern.name, value) is value
+        return [{**bound, pattern.name: value}] if fits else []
+    if isinstance(value, Int):
+        return [bound] if pattern.is_constant and _plan(pattern, value.type, bound) is value else []
+    if not isinstance(value, Instruction) or not pattern.flags <= value.flags:
+        return []
+    ways = []
+    if value.operation == pattern.operation:
+        ways += _all_match(pattern.operands, value.inputs, bound)
+    if value.operation == mirrored(pattern.operation):
+        ways += _all_match(pattern.operands, value.inputs[::-1], bound)
+    if pattern.like:
+        return [found for found in ways if _value(pattern.like, found).type is value.type]
+    return ways
 
 
 def mirrored(operation: str) -> str | None:
@@ -95,14 +91,13 @@ def mirrored(operation: str) -> str | None:
     return operation if operation in COMMUTATIVE else SWAPPED.get(operation)
 
 
-def _all_match(
-    terms: Sequence[Term], values: Sequence[Value], bound: Bindings
-) -> Iterator[Bindings]:
-    if not terms:
-        yield bound
-        return
-    for found in _matches(terms[0], values[0], bound):
-        yield from _all_match(terms[1:], values[1:], found)
+def _all_match(terms: Sequence[Term], values: Sequence[Value], bound: Bindings) -> list[Bindings]:
+    ways = [bound]
+    for index, term in enumerate(terms):
+        so_far, ways = ways, []
+        for found in so_far:
+            ways += _matches(term, values[index], found)
+    return ways
 
 
 # Building. A plan comes first, so that a term whose types do not fit leaves nothing behind.
@@ -144,7 +139,10 @@ def _type_of(whole: Term, bindings: Bindings) -> Type | None:
 
 
 def _shared_type(terms: Sequence[Term], bindings: Bindings) -> Type | None:
-    return next(filter(None, (_type_of(item, bindings) for item in terms)), None)
+    for item in terms:
+        if found := _type_of(item, bindings):
+            return found
+    return None
 
 
 def _operand_types(whole: Term, type: IntType, bindings: Bindings) -> list[Type | None] | None:
@@ -173,11 +171,13 @@ def _plan(whole: Term, type: Type | None, bindings: Bindings) -> Value | _Planne
     if not whole.operands:
         leaf = _leaf(whole, type, bindings)
         return leaf if leaf.type is type else None
-    types = _operand_types(whole, type, bindings) or []
-    planned = [_plan(*pair, bindings) for pair in zip(whole.operands, types, strict=False)]
-    operands = [item for item in planned if item is not None]
-    if len(operands) < len(whole.operands):
+    if (types := _operand_types(whole, type, bindings)) is None:
         return None
+    operands = []
+    for index, operand in enumerate(whole.operands):
+        if (planned := _plan(operand, types[index], bindings)) is None:
+            return None
+        operands.append(planned)
     if whole.operation in WITH_POISON_SWITCH and len(operands) == 1:
         operands.append(FALSE)
     if whole.operation == "select" and isinstance(operands[0], Int):

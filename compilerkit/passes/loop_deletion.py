@@ -60,11 +60,13 @@ class _Deletion:
             effect = next(filter(_has_effect, block), None) if loop else None
             while effect and loop and loop not in self.effects:
                 self.effects[loop], loop = effect, loop.parent
-        # Counting is dear, and a loop with an effect stays whatever its count.
-        asked = (loop for loop in self.forest if loop not in self.effects or _ends_at_once(loop))
-        self.bounds = {loop: scev.count(loop).maximum for loop in asked}
+        self.bounds = {loop: scev.count(loop).maximum for loop in self.forest if self._asks(loop)}
         self.doubts: dict[Loop, tuple[str, Block]] = {}  # why it may not end, and where
         self._find_doubts()
+
+    def _asks(self, loop: Loop) -> bool:
+        """Counting is dear. A loop with an effect stays anyway, and one with a promise ends."""
+        return not (loop in self.effects or loop.must_progress) or _ends_at_once(loop)
 
     def _find_doubts(self) -> None:
         """A loop may not end if a cycle in it may not. Its own promise answers for them all."""
@@ -125,7 +127,7 @@ class _Deletion:
         above, blocks, (exit,) = loop.preheader, loop.blocks, loop.exits
         assert above
         inputs = [value for item in [*loop.instructions(), *exit.phis] for value in item.operands]
-        bound = self.bounds[loop]
+        bound = self.bounds.get(loop)
         why = "`mustprogress` promises that it ends"
         if bound is not None and not loop.must_progress:
             why = "it goes round again at most {bound:time}"

@@ -34,7 +34,7 @@ from compilerkit.analysis.scev import iterations, report, wrapping
 from compilerkit.analysis.scev.algebra import Algebra, is_constant
 from compilerkit.analysis.scev.conditions import Comparison
 from compilerkit.analysis.scev.counts import Count, Counting
-from compilerkit.analysis.scev.expressions import Expr, Recurrence
+from compilerkit.analysis.scev.expressions import Const, Expr, Recurrence
 from compilerkit.analysis.scev.guards import Guards
 from compilerkit.analysis.scev.intervals import Interval, fits, times
 from compilerkit.analysis.scev.memory import MOST_OPEN, Memory
@@ -120,8 +120,9 @@ class ScalarEvolution(Analysis, Algebra):
 
     def at_scope(self, value: Value, at: Block, source: Block | None = None) -> Expr:
         """The expression of a value as a block sees it, having come from `source` if given."""
-        if not (left := self.loops_left(value, at)):
-            return self.of(value)
+        is_near = not isinstance(value, Instruction) or value.block is at
+        if is_near or not (left := self.loops_left(value, at)):
+            return self.values.of(value)
         return self.exit_value(value, left[-1], source) or self.unknown(value)
 
     def exit_value(self, value: Value, loop: Loop, exiting: Block | None = None) -> Expr | None:
@@ -195,6 +196,8 @@ class ScalarEvolution(Analysis, Algebra):
 
     def bounds(self, expr: Expr, signed: bool, at: Block | None = None) -> Interval:
         """The least and the greatest that it can be, in a block or else anywhere."""
+        if isinstance(expr, Const):
+            return (expr.signed, expr.signed) if signed else (expr.value, expr.value)
         return self.ranges.of(self.address(expr), at).bounds(signed)
 
     def is_known(self, predicate: str, a: Expr, b: Expr, at: Block | None = None) -> bool:

@@ -14,6 +14,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from compilerkit.analysis.loops import Loop
@@ -103,6 +104,8 @@ class Algebra:
         """At most one operand may be a pointer."""
         if len(operands) == 1:
             return operands[0]
+        if len(operands) == 2 and (zero := self.constant(operands[0].width, 0)) in operands:
+            return operands[operands[0] is zero]
         width, terms = operands[0].width, _flattened(Sum, operands)
         if (loop := _innermost(terms)) is not None:
             chains, fixed, others = _sorted_out(terms, loop)
@@ -122,9 +125,9 @@ class Algebra:
         kept = [
             self._term(width, number, factors) for factors, number in multiples.items() if number
         ]
-        kept.sort(key=lambda term: (term.is_pointer, term.order))
         if len(kept) < 2:
             return kept[0] if kept else self.constant(width, 0)
+        kept.sort(key=attrgetter("is_pointer", "order"))
         return self._make(Sum, kept[-1].type, kept, None)
 
     def multiply(self, *operands: Expr) -> Expr:
@@ -176,6 +179,8 @@ class Algebra:
 
     def subtract(self, a: Expr, b: Expr) -> Expr:
         """A pointer less a pointer is an integer: the distance between their addresses."""
+        if a is b:
+            return self.constant(a.width, 0)
         if b.is_pointer:
             a, b = self.address(a), self.address(b)
         return self.add(a, self.negate(b))

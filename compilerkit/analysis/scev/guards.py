@@ -61,7 +61,7 @@ class Guards:
             loop = scev.loops.loop_of(block)
             if block.erased or (loop is not None and at not in loop):
                 continue  # how an earlier loop ended says little, and asking sets off a chain
-            if is_only_way_in(scev, block, below):
+            if len(block.terminator.operands) == 3 and is_only_way_in(scev, block, below):
                 yield from _edge_condition(block, below)
             for call in self._assumptions.get(block, ()):
                 yield from (
@@ -153,7 +153,8 @@ class Guards:
 
 def is_only_way_in(scev: ScalarEvolution, source: Block, target: Block) -> bool:
     """Is every other edge into `target` a back edge?"""
-    return all(s is source or scev.tree.dominates(target, s) for s in scev.tree.sources[target])
+    sources = scev.tree.sources[target]
+    return sources == [source] or all(s is source or scev.tree.dominates(target, s) for s in sources)
 
 
 def _edge_condition(source: Block, target: Block) -> list[Part]:

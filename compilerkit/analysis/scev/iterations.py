@@ -20,6 +20,8 @@ def at_iteration(algebra: Algebra, expr: Expr, loop: Loop, n: Expr) -> Expr:
         return expr
     if not is_recurrence_in(expr, loop):
         return algebra.rebuild(expr, [at_iteration(algebra, x, loop, n) for x in expr.operands])
+    if isinstance(n, Const) and n.value == 0:
+        return expr.start
     steps = enumerate(expr.operands[1:], 1)
     return algebra.add(expr.start, *(times_binomial(algebra, x, n, k) for k, x in steps))
 

@@ -8,6 +8,7 @@ round the back edge is worked out; if that is the phi plus a step, the phi is {s
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from compilerkit.analysis.loops import Loop
@@ -48,7 +49,7 @@ class Values:
         while waiting:
             if self._has(top := waiting[-1]):
                 waiting.pop()
-            elif missing := [x for x in self._needs(top) if not self._has(x)]:
+            elif missing := self._needs(top):
                 waiting += missing[::-1]
             else:
                 self._derive(top)
@@ -58,7 +59,7 @@ class Values:
     def erratic(self) -> set[Instruction]:
         """Values made from a load or a call in a loop that they are in: none is a recurrence."""
         loop_of = self.scev.loops.loop_of
-        inside = (item for block in self.scev.tree.order if loop_of(block) for item in block)
+        inside = chain.from_iterable(filter(loop_of, self.scev.tree.order))
         waiting = [x for x in inside if x.operation in ("load", "call") and "llvm." not in x.callee]
         found = set(waiting)
         while waiting:
@@ -88,8 +89,14 @@ class Values:
             inputs = list(earlier)
         elif operation not in UNDERSTOOD and instruction.opcode != "icmp":
             return []
-        found = [x for x in inputs if isinstance(x, Instruction) and scev.tracks(x.type)]
-        return [x for x in found if not scev.loops_left(x, block)]
+        return [
+            x
+            for x in inputs
+            if isinstance(x, Instruction)
+            and not self._has(x)
+            and scev.tracks(x.type)
+            and not scev.loops_left(x, block)
+        ]
 
     def _derive(self, value: Instruction) -> None:
         scev, memory, itself = self.scev, self.scev.memory, self.scev.unknown(value)

@@ -18,6 +18,7 @@ from compilerkit.ir.values import Local, Value
 
 Shape = tuple[str, ...]
 BLANK = "%"
+STARTS = {BLANK, "store", "br", "call", "ret", "}"}  # besides labels, the usual ones of a line
 
 
 class Reading(NamedTuple):
@@ -39,12 +40,14 @@ class Shapes:
         self._blanked = tuple(map(blanks.get, text.tokens, text.tokens))
 
     def between(self, start: int, end: int) -> Shape:
-        """The token after the line is a part of its shape, since it could continue the line."""
-        return self._blanked[start : end + 1]
+        """The token after the line is a part of its shape, if it could continue the line."""
+        following = self._blanked[end]
+        is_fresh = following in STARTS or following[-1] == ":"
+        return self._blanked[start : end + (not is_fresh)]
 
     def learn(self, shape: Shape, reading: Reading, offsets: Mapping[Value, int]) -> None:
         """Keep a reading, if each blank in its shape has given just one operand."""
         operands = enumerate(reading.operands)
         named = {index: offsets[value] for index, value in operands if isinstance(value, Local)}
-        if sorted(named.values()) == [at for at, token in enumerate(shape[:-1]) if token == BLANK]:
+        if len(set(named.values())) == len(named) == shape.count(BLANK):
             self.known[shape] = reading, named

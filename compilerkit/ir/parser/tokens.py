@@ -33,20 +33,20 @@ class Tokens:
 
     def __init__(self, text: str, file: str) -> None:
         self.file = file
-        self.lines = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).split("\n")
+        self.lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
         self.tokens: list[str] = []
         self._first_of_line: list[int] = []
-        split = cache(TOKEN.findall)
+        tokens, split = self.tokens, cache(TOKEN.findall)
         for line in self.lines:
-            self._first_of_line.append(len(self.tokens))
-            if line.startswith("***"):  # the banner of LLVM's -print-after
+            self._first_of_line.append(len(tokens))
+            if (code := line.strip(" \t")).startswith("***"):  # the banner of LLVM's -print-after
                 continue
-            if '"' in line:
-                found = split(line)
-                self.tokens += found[:-1] if found[-1][0] == ";" else found
+            if '"' in code:
+                found = split(code)
+                tokens += found[:-1] if found[-1][0] == ";" else found
             else:  # no token has a space in it, so go by words: most have been seen before
-                for word in line.partition(";")[0].strip(" ").split(" "):
-                    self.tokens += split(word)
+                for word in code.partition(";")[0].rstrip(" ").split(" "):
+                    tokens += split(word)
         # From the first token of each line to the first of the next.
         self.line_ends = dict(pairwise([*self._first_of_line, len(self.tokens), len(self.tokens)]))
         self.tokens += [END] * 5  # enough for any look ahead

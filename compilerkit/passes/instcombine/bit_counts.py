@@ -96,6 +96,7 @@ def _sources(last: Instruction) -> Iterator[Value]:
     needed: dict[Value, None] = {last: None}
     item: Instruction | None = last
     operations: list[str] = []
+    ends: set[Value] = set()  # those of the needed that lead no further
     for _ in range(FURTHEST):
         if item is None:
             return
@@ -103,9 +104,12 @@ def _sources(last: Instruction) -> Iterator[Value]:
             if not follows(item):
                 return
             del needed[item]
-            needed |= {value: None for value in item.inputs if not isinstance(value, Int)}
             operations.append(item.operation)
-            ends = [value for value in needed if not follows(value)]
+            for value in item.inputs:
+                if not isinstance(value, Int):
+                    needed[value] = None
+                    if not follows(value):
+                        ends.add(value)
             if len(needed) == 1 and "and" in operations and len(operations) > 2:
                 (source,) = needed
                 is_link = isinstance(source, Instruction) and len(source.uses) == 1

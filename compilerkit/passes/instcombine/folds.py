@@ -179,7 +179,7 @@ def use_known_bits(rewriter: Rewriter, old: Instruction) -> bool:
     trace = rewriter.trace
     if new := _settled(old, bits):
         rule, why = "known-bits", "Given the known bits of its operands, {old:was} is just {new}."
-    elif old.opcode in UNSIGNED and all(item.is_non_negative for item in bits):
+    elif old.opcode in UNSIGNED and bits[0].is_non_negative and bits[-1].is_non_negative:
         rule, why = "unsigned", "With no operand negative, {old:was} can be {old:now}."
     else:
         return False

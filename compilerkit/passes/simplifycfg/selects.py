@@ -14,7 +14,6 @@ arm now runs even when the program would have skipped it, so it must be harmless
 from __future__ import annotations
 
 from collections.abc import Set
-from itertools import islice
 
 from compilerkit.ir.builder import Builder
 from compilerkit.ir.effects import erase_dead, is_speculatable
@@ -72,8 +71,11 @@ def _beyond(side: Block) -> Block:
     jump = side.terminator
     if len(jump.operands) != 1 or jump.opcode != "br" or side.phis:
         return side
-    ways_in = islice((user for user, _ in side.uses if user.opcode != "phi"), 2)
-    return jump.targets[0] if len(list(ways_in)) == 1 else side
+    ways_in = 0
+    for user, _ in side.uses:
+        if (ways_in := ways_in + (user.opcode != "phi")) > 1:  # a join may have thousands
+            return side
+    return jump.targets[0]
 
 
 def _is_worthwhile(
