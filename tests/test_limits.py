@@ -151,7 +151,7 @@ def test_c_from_a_web_page_compiles_or_has_its_character_named(source, message):
     ("dumped", "advice"),
     [
         (TWICE * 2, "@f is defined twice; keep just one of the dumps"),
-        (TWICE.replace("add i32 %x, %x", "call i32 @g()"), "with -print-module-scope"),
+        (TWICE.replace("add i32 %x, %x", "load i32, ptr @g"), "with -print-module-scope"),
     ],
 )
 def test_a_dump_that_is_not_one_whole_module_says_what_to_do(dumped, advice):

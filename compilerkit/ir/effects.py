@@ -9,7 +9,13 @@ from collections.abc import Iterable
 
 from compilerkit.ir.function import Function
 from compilerkit.ir.instruction import Instruction
-from compilerkit.ir.opcodes import CARRIED_EFFECTS, DIVISIONS, INT_INTRINSICS, MEMORY_INTRINSICS, TERMINATORS
+from compilerkit.ir.opcodes import (
+    CARRIED_EFFECTS,
+    DIVISIONS,
+    INT_INTRINSICS,
+    MEMORY_INTRINSICS,
+    TERMINATORS,
+)
 from compilerkit.ir.values import Int, Value
 
 MAY_HAVE_EFFECT = {"call", "load", "store", *TERMINATORS, *CARRIED_EFFECTS}

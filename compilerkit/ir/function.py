@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from compilerkit.errors import Error, require, unknown
 from compilerkit.ir.chain import Chain
 from compilerkit.ir.instruction import Details, Instruction
+from compilerkit.ir.names import quoted, unescape
 from compilerkit.ir.types import LABEL, FunctionType, Type
 from compilerkit.ir.values import Argument, Attributes, Local, Value, edit
 
@@ -27,10 +28,9 @@ Item = TypeVar("Item")
 
 
 def find_named(table: Mapping[str, Item], name: str) -> Item | None:
-    r"""Look up a name as a person types it. IR quotes an odd one, and clang writes é as \C3\A9."""
-    data = name.encode(errors="replace")
-    escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%02X" % byte[0][0], data).decode()
-    return next((table[key] for key in (name, f'"{name}"', f'"{escaped}"') if key in table), None)
+    """Look up a name as a person types it: perhaps without the quotes and escapes of the IR."""
+    spellings = name, quoted(name.encode(errors="replace")), quoted(unescape(name.strip('"')))
+    return next((table[key] for key in spellings if key in table), None)
 
 
 class Block(Local):

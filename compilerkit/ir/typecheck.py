@@ -60,7 +60,9 @@ def type_fault(instruction: Instruction) -> str | None:
         return _branch_fault(instruction, given)
     if opcode == "phi":
         fits = all(t is result for t in given[::2]) and all(t is LABEL for t in given[1::2])
-        return _unless(fits and result is not LABEL, "each entry must pair a {} with a block", result)
+        return _unless(
+            fits and result is not LABEL, "each entry must pair a {} with a block", result
+        )
     if LABEL in given:
         return f"a block cannot be an operand of `{opcode}`"
     if opcode == "load" and len(given) == 1:
@@ -71,13 +73,17 @@ def type_fault(instruction: Instruction) -> str | None:
         kind = INTEGER if opcode in INT_BINARY else FLOAT
         if _kind(result) != kind:
             return f"`{opcode}` needs {kind}, not {result}"
-        return _unless(given == [result, result], "`{}` needs two operands of type {}", opcode, result)
+        return _unless(
+            given == [result, result], "`{}` needs two operands of type {}", opcode, result
+        )
     if opcode in CASTS:
         return _cast_fault(opcode, given[0], result)
     match opcode, given:
         case "icmp" | "fcmp", [left, right] if left is right:
             kinds = (INTEGER, POINTER) if opcode == "icmp" else (FLOAT,)
-            return _unless(_kind(left) in kinds, "`{}` cannot compare values of type {}", opcode, left)
+            return _unless(
+                _kind(left) in kinds, "`{}` cannot compare values of type {}", opcode, left
+            )
         case "select", [test, then, otherwise] if then is otherwise is result:
             fits = test in (I1, types.with_lanes_of(result, I1))
             return _unless(fits, "`select` chooses by an i1, not by {}", test)
@@ -90,7 +96,9 @@ def type_fault(instruction: Instruction) -> str | None:
         case "ret", _:
             wanted = instruction.function.type.result
             fits = given == ([] if wanted is VOID else [wanted])
-            return _unless(fits, "this function returns {}, not {}", wanted, _listed(given) or "void")
+            return _unless(
+                fits, "this function returns {}, not {}", wanted, _listed(given) or "void"
+            )
         case "freeze", [value] if value is result:
             return None
         case "store" | "load" | "icmp" | "fcmp" | "select" | "alloca" | "freeze", _:
@@ -148,7 +156,9 @@ def _cast_fault(opcode: str, source: Type, result: Type) -> str | None:
             after < before, "`{}` must narrow, but goes from {} to {}", opcode, source, result
         )
     if opcode.endswith("ext"):
-        return _unless(after > before, "`{}` must widen, but goes from {} to {}", opcode, source, result)
+        return _unless(
+            after > before, "`{}` must widen, but goes from {} to {}", opcode, source, result
+        )
     return None
 
 
@@ -203,7 +213,9 @@ def _call_fault(call: Instruction) -> str | None:
         fits = given == (call.type,) * INT_INTRINSICS[call.operation] + switch
         fits &= _kind(call.type) == INTEGER and (not switch or isinstance(call.operands[-2], Int))
         fits &= call.operation != "bswap" or _bits(call.type.scalar) % 16 == 0
-        return _unless(fits, "@{} cannot take ({}) and give {}", call.callee, _listed(given), call.type)
+        return _unless(
+            fits, "@{} cannot take ({}) and give {}", call.callee, _listed(given), call.type
+        )
     if call.operation in MEMORY_INTRINSICS:
         second = INTEGER if call.operation == "memset" else POINTER
         fits = [_kind(type) for type in given] == [POINTER, second, INTEGER, INTEGER]

@@ -194,3 +194,71 @@ def test_rustc_output(tmp_path):
     flags = ["--crate-type=lib", "--emit=llvm-ir=f.ll", "-O", "-g", "-Cpanic=abort"]
     subprocess.run(["rustc", "-", *flags], input=source.encode(), cwd=tmp_path, check=True)
     assert run(optimize(load(tmp_path / "f.ll")).after, 7, 2).value == 48
+
+
+def test_the_banner_of_a_dump_may_be_indented():
+    assert str(parse(f"    *** IR Dump At Start ***\n{CLEAN}")) == CLEAN
+
+
+def test_the_dump_of_a_loop_says_how_to_get_the_module():
+    with pytest.raises(SourceError, match="-print-module-scope"):
+        parse("; *** IR Dump After LoopRotatePass on %4 ***\n; Preheader:\n3:\n  br label %4\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# include <stdio.h>",
+        "#pragma once\nextern int x;",
+        "double half(double x) { return x / 2; }",
+        "size_t f(size_t n)\n{\n  return n % 2;\n}\nenum { A };",
+        "// Sum\nword f(word a)",
+    ],
+)
+def test_c_is_known_whatever_its_first_word(text):
+    with pytest.raises(SourceError, match="this looks like C"):
+        parse(text)
+
+
+def test_a_slip_in_ir_is_not_taken_for_c():
+    with pytest.raises(SourceError, match="expected `define`"):
+        parse("defin i32 @f() {\n  ret i32 0;\n}")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "printed"),
+    [
+        ('"é"', r'"\C3\A9"', '"é"'),
+        (r'"a\\b"', r'"a\5cb"', r'"a\5Cb"'),
+        (r'"\61"', "a", "a"),
+        (r'"\ff\01"', r'"\FF\01"', r'"\FF\01"'),
+        ('"a\u202eb"', r'"a\E2\80\AEb"', r'"a\E2\80\AEb"'),
+    ],
+)
+def test_two_spellings_are_one_name(one, other, printed):
+    module = parse(f"define i8 @{one}(i8 %{one}) {{ ret i8 %{other} }}")
+    assert f"ret i8 %{printed}" in str(module[other])
+
+
+def test_an_accent_needs_quotes():
+    with pytest.raises(SourceError, match="put the name in quotes"):
+        parse("define i8 @f(i8 %é) { ret i8 0 }")
+
+
+def test_a_call_declares_a_function_unless_it_may_be_a_slip():
+    text = "define void @main() {\n  %n = call i32 (ptr, ...) @NAME(ptr null)\n  ret void\n}"
+    assert "declare i32 @printf(ptr, ...)" in str(parse(text.replace("NAME", "printf")))
+    with pytest.raises(SourceError, match="@mian is neither defined nor declared.*@main"):
+        parse(text.replace("NAME", "mian"))
+
+
+def test_the_memset_of_llvm_6():
+    old = """declare void @llvm.memset.p0i8.i64(i8* nocapture, i8, i64, i32, i1)
+    define i8 @f() {
+      %p = alloca i8
+      call void @llvm.memset.p0i8.i64(i8* %p, i8 7, i64 1, i32 1, i1 false)
+      %r = load i8, i8* %p
+      ret i8 %r
+    }"""
+    assert run(parse(old)).value == 7
+    assert "(ptr nocapture, i8, i64, i1)" in str(parse(old))

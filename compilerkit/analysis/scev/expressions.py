@@ -24,7 +24,6 @@ from compilerkit.ir.layout import DataLayout
 from compilerkit.ir.types import PointerType, StructType, Type
 from compilerkit.ir.values import Local, Value, constant
 
-
 _is_erased = attrgetter("erased")
 
 

@@ -154,7 +154,9 @@ class Guards:
 def is_only_way_in(scev: ScalarEvolution, source: Block, target: Block) -> bool:
     """Is every other edge into `target` a back edge?"""
     sources = scev.tree.sources[target]
-    return sources == [source] or all(s is source or scev.tree.dominates(target, s) for s in sources)
+    return sources == [source] or all(
+        s is source or scev.tree.dominates(target, s) for s in sources
+    )
 
 
 def _edge_condition(source: Block, target: Block) -> list[Part]:

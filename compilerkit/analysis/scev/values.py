@@ -59,7 +59,7 @@ class Values:
     def erratic(self) -> set[Instruction]:
         """Values made from a load or a call in a loop that they are in: none is a recurrence."""
         loop_of = self.scev.loops.loop_of
-        inside = chain.from_iterable(filter(loop_of, self.scev.tree.order))
+        inside = chain.from_iterable(block for block in self.scev.tree.order if loop_of(block))
         waiting = [x for x in inside if x.operation in ("load", "call") and "llvm." not in x.callee]
         found = set(waiting)
         while waiting:

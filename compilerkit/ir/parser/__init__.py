@@ -14,15 +14,15 @@ from compilerkit.ir import types
 from compilerkit.ir.function import Function
 from compilerkit.ir.layout import DataLayout
 from compilerkit.ir.module import Global, Module
-from compilerkit.ir.parser.body import BodyReader
-from compilerkit.ir.parser.constants import C_TYPES, MAX_NESTING, ConstantReader
+from compilerkit.ir.parser.body import BodyReader, has_old_alignment
+from compilerkit.ir.parser.constants import MAX_NESTING, ConstantReader
 from compilerkit.ir.parser.shapes import Shapes
 from compilerkit.ir.parser.tokens import END, name_of, spell
 from compilerkit.ir.types import ArrayType, StructType, Type
 from compilerkit.ir.values import Attributes, Local
 
 GLOBAL_KINDS = ("global", "constant", "alias", "ifunc")
-C_WORDS = {*C_TYPES, "#include", "#define", "void", "static", "typedef", "struct", "/", "const"}
+C_LINE = re.compile(r"\s*(#\s*(include|define)|//|/\*)|[^;%@]*(\) *\{|\S;)")
 
 ONE_DUMP = "keep just one of the dumps"
 WHOLE_DUMP = "dump the whole module, with -print-module-scope"
@@ -46,18 +46,26 @@ class Parser(ConstantReader):
         while self.peek() is not END:
             self._top_level()
         self._forget_dangling_references()
-        written = set(self.module.symbols)
         shapes = Shapes(self, self._defined_structs)
         for function, start in self._bodies:
             self.at = start
             BodyReader(self, shapes, function, self._positions).read()
-        self.module.undeclared = self.module.symbols.keys() - written
+        self._resolve_names()
+        return self.module
+
+    def _resolve_names(self) -> None:
         known = self._defined_structs | {f"@{name}" for name in self.module.symbols}
         for name, position in self.first_mention.items():
-            if name not in known:
-                hint = self._if_dump(WHOLE_DUMP) or suggestion(name, sorted(known))
+            if name in known:
+                continue
+            # Dumps and Compiler Explorer leave out declarations, and a call says as much as one.
+            type = self.called.get(name[1:]) if name[0] == "@" else None
+            if type and name.startswith("@llvm."):
+                self.module.undeclared.add(name[1:])
+            elif (hint := suggestion(name, sorted(known))) or not type:
+                hint = self._if_dump(WHOLE_DUMP) or hint
                 raise self.error(f"{name} is neither defined nor declared{hint}", position)
-        return self.module
+            self.module.symbols[name[1:]] = self.module.declaration(name[1:], type)
 
     def _if_dump(self, advice: str) -> str:
         """LLVM dumps a function without what it refers to, and does so again for each pass."""
@@ -112,12 +120,16 @@ class Parser(ConstantReader):
         ):
             self.take()  # structs are read already; summaries and use-list orders do not concern us
             self.rest_of_line()
-        elif token in C_WORDS or re.fullmatch(r"u?int\d+_t", token):
+        elif self._looks_like_c():
             raise self.error("this looks like C, not IR; use a .c file, %%c or compile_c")
         else:
             inside = token[0] == "%" or token[-1] == ":" or token == "ret"
-            hint = "; instructions go inside `define ... { }`" if inside else ""
-            raise self.expected("`define`, `declare` or a global", hint)
+            hint = self._if_dump(WHOLE_DUMP) or "; instructions go inside `define ... { }`"
+            raise self.expected("`define`, `declare` or a global", hint * inside)
+
+    def _looks_like_c(self) -> bool:
+        has_ir = any(token[0] == "@" for token in self.tokens) or self._if_dump(WHOLE_DUMP)
+        return not has_ir and any(map(C_LINE.match, self.lines))
 
     def _target(self) -> None:
         self.expect("target")
@@ -179,6 +191,8 @@ class Parser(ConstantReader):
                 given = name_of(self.take()) if self.peek()[0] == "%" else str(number)
                 number = int(given) + 1 if given.isdigit() else number
                 parameters.append((type, given, attributes))
+        if has_old_alignment(name, parameters):
+            del parameters[3]
         attributes = self.attributes(lambda: not defining and self._at_next_entity())
         signature = types.function_type(result, tuple(p[0] for p in parameters), variadic)
         function = self.module.symbols[name] = Function(

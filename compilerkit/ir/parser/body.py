@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sized
+
 from compilerkit.errors import suggestion
 from compilerkit.ir import types
 from compilerkit.ir.function import Block, Function
@@ -22,6 +25,11 @@ from compilerkit.ir.types import I1, LABEL, METADATA, PTR, VOID, FunctionType, T
 from compilerkit.ir.values import Local, Symbol, Value, word
 
 Parts = tuple[Type, list[Value], Details]  # of an instruction: its type, operands and details
+
+
+def has_old_alignment(callee: str, arguments: Sized) -> bool:
+    """Before LLVM 7, `memset` and its like took an alignment as the fourth of five arguments."""
+    return len(arguments) == 5 and bool(re.match(r"llvm\.mem(set|cpy|move)\.p\d+i8", callee))
 
 
 class BodyReader:
@@ -300,12 +308,12 @@ class BodyReader:
             arguments.append(word(type, text.metadata()) if type is METADATA else self._value(type))
         attributes = text.attributes(lambda: text.at_line_start or text.peek() in OPCODES)
         wording, bundled = self._wording(until="]") if text.peek() == "[" else ((), [])
+        if has_old_alignment(callee.ref[1:], arguments):
+            del arguments[3], argument_attributes[3]
         if not isinstance(written, FunctionType):
             written = types.function_type(written, tuple(value.type for value in arguments), False)
-        if isinstance(callee, Symbol) and callee.name.startswith("llvm."):
-            text.module.symbols.setdefault(
-                callee.name, text.module.declaration(callee.name, written)
-            )
+        if isinstance(callee, Symbol):
+            text.called.setdefault(callee.name, written)
         kept = tuple(filter(text.is_defined, attributes))
         site = CallSite(tail, result_attributes, tuple(argument_attributes), kept)
         details = Details(element=written, call=site, wording=wording)

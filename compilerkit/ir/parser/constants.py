@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from compilerkit.ir import types
 from compilerkit.ir.instruction import NO_DETAILS
 from compilerkit.ir.module import Module
+from compilerkit.ir.names import unescape
 from compilerkit.ir.opcodes import BINARY, CASTS, FLAGS, PROMISES, REFUSED
 from compilerkit.ir.parser.tokens import END, Tokens, name_of, spell
 from compilerkit.ir.types import (
@@ -18,6 +19,7 @@ from compilerkit.ir.types import (
     PTR,
     VOID,
     ArrayType,
+    FunctionType,
     IntType,
     PointerType,
     StructType,
@@ -56,6 +58,7 @@ class ConstantReader(Tokens):
         self.module = Module()
         self.pointee: Type | None = None  # if the last type read was an old-style `T*`, then T
         self.first_mention: dict[str, int] = {}  # of each `@symbol` and `%struct`
+        self.called: dict[str, FunctionType] = {}  # each function's type, as its first call has it
         self._known_types: dict[str, Type] = {name: types.plain_type(name) for name in PLAIN_TYPES}
         self._compounds: dict[tuple[Type, str], Constant] = {}
         self._depth = 0
@@ -223,7 +226,7 @@ class ConstantReader(Tokens):
         start = self.at
         if self.peek().startswith('c"'):
             text = self.take()
-            elements: list[Constant] = [constant(I8, byte) for byte in _unescape(text[2:-1])]
+            elements: list[Constant] = [constant(I8, byte) for byte in unescape(text[2:-1])]
         elif isinstance(type, VectorType) and self.accept("splat"):
             self.expect("(")
             lane = self.typed_constant()
@@ -313,10 +316,3 @@ class ConstantReader(Tokens):
         if reference[0] == "#":
             return reference in self.module.attribute_groups
         return reference in self.module.metadata or not re.fullmatch(r"!\d+", reference)
-
-
-def _unescape(text: str) -> bytes:
-    def byte(escape: re.Match[bytes]) -> bytes:
-        return b"\\" if escape[1] == b"\\" else bytes([int(escape[1], 16)])
-
-    return re.sub(rb"\\([0-9a-fA-F]{2}|\\)", byte, text.encode())

@@ -3,7 +3,7 @@
 Most of clang's lines differ from an earlier one only in the values that they name. With those names
 blanked out they have the same *shape*, and so the same opcode, type and details:
 
-    %7 = load i32, ptr %3, align 4        % = load i32, ptr %, align 4
+    %7 = load i32, ptr %3, align 4        load i32, ptr %, align 4
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from compilerkit.ir.values import Local, Value
 
 Shape = tuple[str, ...]
 BLANK = "%"
-STARTS = {BLANK, "store", "br", "call", "ret", "}"}  # besides labels, the usual ones of a line
+STARTS = {BLANK, "store", "br", "call", "ret", "switch", "}"}  # besides labels, these start lines
 
 
 class Reading(NamedTuple):
@@ -40,14 +40,13 @@ class Shapes:
         self._blanked = tuple(map(blanks.get, text.tokens, text.tokens))
 
     def between(self, start: int, end: int) -> Shape:
-        """The token after the line is a part of its shape, if it could continue the line."""
+        """A line has no shape if the token after it might continue it."""
         following = self._blanked[end]
-        is_fresh = following in STARTS or following[-1] == ":"
-        return self._blanked[start : end + (not is_fresh)]
+        return self._blanked[start:end] if following in STARTS or following[-1] == ":" else ()
 
     def learn(self, shape: Shape, reading: Reading, offsets: Mapping[Value, int]) -> None:
         """Keep a reading, if each blank in its shape has given just one operand."""
         operands = enumerate(reading.operands)
         named = {index: offsets[value] for index, value in operands if isinstance(value, Local)}
-        if len(set(named.values())) == len(named) == shape.count(BLANK):
+        if shape and len(set(named.values())) == len(named) == shape.count(BLANK):
             self.known[shape] = reading, named

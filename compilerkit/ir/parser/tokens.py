@@ -14,6 +14,7 @@ from functools import cache
 from itertools import pairwise
 
 from compilerkit.errors import SourceError
+from compilerkit.ir.names import quoted, unescape
 
 TOKEN = re.compile(
     r"""
@@ -33,7 +34,7 @@ class Tokens:
 
     def __init__(self, text: str, file: str) -> None:
         self.file = file
-        self.lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        self.lines = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).split("\n")
         self.tokens: list[str] = []
         self._first_of_line: list[int] = []
         tokens, split = self.tokens, cache(TOKEN.findall)
@@ -150,7 +151,8 @@ class Tokens:
             return self.error("found a terminal's colour code; save the IR without colours")
         if not (token.isascii() and token.isprintable()) and len(token) == 1:
             name = unicodedata.name(token, "control character").lower()
-            return self.error(f"found a {name} (U+{ord(token):04X}); retype it as plain ASCII")
+            advice = "put the name in quotes" if token.isalpha() else "retype it as plain ASCII"
+            return self.error(f"found a {name} (U+{ord(token):04X}); {advice}")
         found = "the end of the text" if token is END else f"'{token[:40]}'"
         return self.error(f"expected {what}, found {found}{hint}")
 
@@ -167,8 +169,6 @@ def spell(tokens: Iterable[str]) -> str:
 
 
 def name_of(token: str) -> str:
-    """A name without its sigil or colon, and without quotes that it does not need."""
+    """A name without its sigil or colon. Of the ways to quote one name, this picks one."""
     name = token[:-1] if token[-1] == ":" else token[1:]
-    if name[:1] == '"' and re.fullmatch(r'"[-a-zA-Z$._][-\w$.]*"', name, re.ASCII):
-        return name[1:-1]
-    return name
+    return quoted(unescape(name[1:-1])) if name[:1] == '"' else name

@@ -49,18 +49,15 @@ class Rules:
                 self._by_operation.setdefault(operation, []).append(rule)
 
     def worth_trying(self, instruction: Instruction) -> Sequence[Rule]:
-        operation, flags, inputs = instruction.operation, instruction.flags, instruction.inputs
-        if operation not in self._by_operation:
+        if instruction.operation not in self._by_operation:
             return ()
+        operation, flags, inputs = instruction.operation, instruction.flags, instruction.inputs
         repeats = inputs[0] is inputs[-1]
-        seen = [v.operation if isinstance(v, Instruction) else isinstance(v, Int) and v for v in inputs]
-        alike = (operation, flags, repeats, instruction.type, inputs[0].type, *seen)
+        alike = (operation, flags, repeats, instruction.type, inputs[0].type, *map(_look, inputs))
         if (rules := self._for_alike.get(alike)) is None:
-            rules = self._for_alike[alike] = [
-                rule
-                for rule in self._fitting(Outline(operation, flags, repeats, (*map(_glance, inputs),)))
-                if not _is_flat(rule.pattern) or rule.match(instruction) is not None
-            ]
+            fitting = self._fitting(Outline(operation, flags, repeats, tuple(map(_glance, inputs))))
+            rules = [r for r in fitting if not _is_flat(r) or r.match(instruction) is not None]
+            self._for_alike[alike] = rules
         return rules
 
     def _rules_for(self, outline: Outline) -> list[Rule]:
@@ -68,15 +65,20 @@ class Rules:
         return [rule for rule in rules if _may_match(rule.pattern, outline)]
 
 
-def _is_flat(pattern: Term) -> bool:
-    are_leaves = all(t.is_constant or not t.operands for t in pattern.operands)
-    return are_leaves and len(pattern.operands) <= 2 and not any(t.one_use for t in pattern.walk())
+def _is_flat(rule: Rule) -> bool:
+    terms = rule.pattern.operands
+    looks_further = rule.pattern.one_use or any(term.operands or term.one_use for term in terms)
+    return len(terms) <= 2 and not looks_further
+
+
+def _look(value: Value) -> str | Int:
+    if isinstance(value, Instruction):
+        return value.operation
+    return value if isinstance(value, Int) else "variable"
 
 
 def _glance(value: Value) -> str | Int:
-    if isinstance(value, Int):
-        return value if -1 <= value.signed <= 1 else "constant"
-    return value.operation if isinstance(value, Instruction) else "variable"
+    return "constant" if isinstance(value, Int) and abs(value.signed) > 1 else _look(value)
 
 
 def _may_match(pattern: Term, outline: Outline) -> bool:

@@ -14,7 +14,7 @@ from compilerkit.trace.state import Graph
 DEEPEST_SPELLED = 6
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Node:
     """An instruction to be."""
 
