@@ -3,7 +3,7 @@ from support.counters import counting_loop, random_counters, with_poison
 from support.ir import body, function, operations, said, transformed
 from support.loops import loop_function
 
-from compilerkit import optimize
+from compilerkit import compile_c, optimize, run
 from compilerkit.analysis.loops import LoopForest
 
 SUM = "%s = phi i8 [ 0, %entry ], [ %s.next, %latch ]"
@@ -194,3 +194,20 @@ def test_random_loops_keep_their_results(seed):
     code = random_counters(seed) if seed % 2 else function(loop_function(seed, width=4))
     code = optimize(code, "loop-rotate").after if seed % 3 == 0 else code
     transformed(code, "indvars", with_poison(code, 6, seed), max_steps=600)
+
+
+def test_a_later_loop_can_start_from_a_new_counter_of_the_loop_around_it():
+    code = compile_c("""
+        void f(unsigned n, unsigned m, unsigned *out) {
+          for (unsigned long i = 0; i < n; i++) {
+            unsigned long s = 0, j = 0;
+            do s += 2 * j; while (j++ != i);
+            unsigned k = 0;
+            do s += 3; while (k++ != m);
+            out[i] = s;
+          }
+        }""")["f"]
+    prepared = optimize(code, "mem2reg,simplifycfg,loop-rotate").after
+    result = transformed(prepared, "indvars,loop-deletion", [(4, 1, [0] * 4)])
+    assert len(LoopForest(result.after)) == 1
+    assert run(result.after, 4, 1, [0] * 4).memory["out"] == [6, 8, 12, 18]

@@ -222,6 +222,8 @@ class Expander:
         step, end = self.scev.step(wanted), latch.terminator
         element = descent.element_at(self.scev, wanted) if wanted.is_pointer else I8
         phi.set_operand(2, self._advance(phi, step, end, element, f"{phi.name}.next"))
+        if not wanted.is_affine:  # the search for its step's counter saw it before it had a step
+            self.scev.forget(phi)
         self.trace.looked(
             "counter",
             "{wanted} needs a new phi in {header}, which starts at {start} and grows by {step}.",
