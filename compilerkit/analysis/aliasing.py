@@ -207,6 +207,10 @@ class Aliasing:
             type, alignment = base.details.element, base.details.align
         else:
             return False
+        way = cfg.preorder(load.operands[0], _made_from)[:-1]
+        steps = [gep for gep in way if isinstance(gep, Instruction | Expression)]
+        if any(isinstance(i, Int) and i.signed < 0 for gep in steps for i in gep.operands[1:]):
+            return False  # it may have strayed on the way, and `inbounds` would make that poison
         room, size = _size(type, layout), _size(load.type, layout)
         if layout is None or room is None or size is None:
             return (

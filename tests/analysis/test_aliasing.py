@@ -116,6 +116,7 @@ def test_a_walk_that_is_too_long_proves_nothing():
         ("getelementptr (i8, ptr @g, i32 16)", False),
         ("getelementptr (i8, ptr @g, i32 -4)", False),
         ("getelementptr (i8, ptr @g, i32 2)", False),
+        ("getelementptr (i8, ptr getelementptr inbounds (i8, ptr @g, i32 20), i32 -20)", False),
         ("@g, align 8", False),
         ("@weak", False),
         ("%field", True),
