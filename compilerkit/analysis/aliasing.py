@@ -229,14 +229,14 @@ def _made_from(pointer: Value) -> Sequence[Value]:
         return pointer.operands[::2]
     if pointer.opcode == "select":
         return pointer.operands[1:]
-    return pointer.operands[:1] if pointer.opcode == "getelementptr" else ()
+    return pointer.operands[:1] if pointer.opcode in ("getelementptr", "freeze") else ()
 
 
 def _lets_escape(user: Instruction, index: int) -> bool:
     if user.opcode == "store":
         return index == 0  # it is the value stored, not the place
     if user.opcode != "call":
-        return user.opcode not in ("load", "icmp", "getelementptr", "phi", "select")
+        return user.opcode not in ("load", "icmp", "getelementptr", "phi", "select", "freeze")
     if user.operation in MEMORY_INTRINSICS or effects.is_lifetime_marker(user):
         return False
     if index >= len(user.arguments):

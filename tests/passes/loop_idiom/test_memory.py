@@ -100,3 +100,44 @@ def test_pointer_arguments_are_copied_only_if_they_are_restricted():
     plain, restricted = (optimize(module[name], PREPARE + ",loop-idiom") for name in "fg")
     assert "nothing says that %b and %a point to different objects" in said(plain, "alone")[0]
     assert "memcpy" in operations(restricted.after)
+
+
+def test_a_fill_through_a_frozen_pointer_still_touches_its_object():
+    long_way = "\n".join(f"%p{k + 1} = getelementptr i8, ptr %p{k}, i64 0" for k in range(6))
+    code = f"""
+        target datalayout = "e"
+        define i8 @f(ptr noalias %a) {{
+        entry:
+          %scratch = call ptr @malloc(i64 1)
+          br label %first
+        first:
+          store i8 0, ptr %scratch
+          %early = load i8, ptr %a
+          br i1 false, label %first, label %rows
+        rows:
+          %i = phi i64 [ 0, %first ], [ %i.next, %latch ]
+          %sum = phi i8 [ 0, %first ], [ %sum.next, %latch ]
+          %row = getelementptr [4 x i8], ptr %a, i64 %i
+          br label %columns
+        columns:
+          %j = phi i64 [ 0, %rows ], [ %j.next, %columns ]
+          %p0 = phi ptr [ %row, %rows ], [ %next, %columns ]
+          store i8 7, ptr %p0
+          {long_way}
+          %next = getelementptr i8, ptr %p6, i64 1
+          %j.next = add i64 %j, 1
+          %more = icmp ne i64 %j.next, 4
+          br i1 %more, label %columns, label %latch
+        latch:
+          %last = getelementptr i8, ptr %a, i64 7
+          %seen = load i8, ptr %last
+          %sum.next = add i8 %sum, %seen
+          %i.next = add i64 %i, 1
+          %again = icmp ne i64 %i.next, 2
+          br i1 %again, label %rows, label %done
+        done:
+          ret i8 %sum.next
+        }}
+        declare ptr @malloc(i64)"""
+    result = transformed(code, "loop-idiom", [[bytes(8)]])
+    assert "freeze" in operations(result.after) and len(said(result, "memset")) == 1
