@@ -37,11 +37,15 @@ def widened(scev: ScalarEvolution, value: Value, at: Block, width: int, signed: 
     """The value's extension to `width` bits, wherever the value is not poison."""
     result = _Widening(scev, width).of(value, at, signed, {})
     if not isinstance(result, Recurrence) and not signed:
-        # What climbs from zero or above without a signed wrap is never negative.
+        # What climbs from zero or above without a signed wrap is never negative. But only a phi
+        # is sure to stay poison after a wrap: any other value may come round again.
         other = _Widening(scev, width).of(value, at, True, {})
         if isinstance(other, Recurrence) and other.is_affine:
             lows = [scev.bounds(x, True, other.loop.header)[0] for x in other.operands]
-            return other if min(lows) >= 0 else result
+            if min(lows) >= 0 and (
+                value in other.loop.header.phis or scev.never_wraps(other, "nsw")
+            ):
+                return other
     return result
 
 

@@ -228,3 +228,17 @@ def test_a_promise_about_signed_numbers_is_not_borrowed_from_an_unsigned_extensi
     )
     scev = derived(text)  # from -128, read as 128, the next value is 125: no flag is broken
     assert not scev.never_wraps(scev.of(scev.function["i"]), "nsw")
+
+
+@pytest.mark.parametrize(
+    ("start", "last", "body", "wide"),
+    [
+        ("-100", "-10", "%narrow = mul nsw i8 %i, 10", "i9"),
+        ("0", "2", "%far = mul i16 %long, 32767\n %narrow = trunc nsw i16 %far to i8", "i16"),
+    ],
+)
+def test_what_climbs_can_be_negative_once_it_has_been_poison(start, last, body, wide):
+    body = f"%long = sext i8 %i to i16\n {body}\n %x = zext i8 %narrow to {wide}"
+    scev = derived(counter(f"ne i8 %i, {last}", start, "add nsw i8 %i, 1", body=body))
+    (loop,) = scev.loops
+    assert scev.exit_value(scev.function["x"], loop).value == {"i9": 156, "i16": 254}[wide]
