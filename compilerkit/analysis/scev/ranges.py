@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from compilerkit.analysis.scev import ScalarEvolution
 
 LARGEST_SCALAR = 1 << 24  # bytes, padding included, under any data layout
+DEEPEST = 64  # ranges that wait for one another. In a nest, each loop's may need the next one's.
 
 
 class Ranges:
@@ -35,16 +36,21 @@ class Ranges:
     def __init__(self, scev: ScalarEvolution) -> None:
         self.scev = scev
         self.table: dict[tuple[Expr, Block | None], Range] = {}
+        self._depth = 0
 
     def of(self, expr: Expr, at: Block | None = None) -> Range:
         if isinstance(expr, e.Const):
             return Range(expr.width, ((expr.value, expr.value),))
         if (known := self.table.get((expr, at))) is None:
+            if self._depth == DEEPEST:
+                return Range.full(expr.width)
+            self._depth += 1
             # Written twice, because a guard leads to its other side, and from there back here.
             known = self.scev.memory.write(self.table, (expr, at), self._from_operands(expr, at))
             if at is not None:
                 known = self.guarded(known, expr, self.scev.guards.at(at), at)
                 self.scev.memory.write(self.table, (expr, at), known)
+            self._depth -= 1
         return known
 
     def guarded(self, known: Range, expr: Expr, guards: list[Comparison], at: Block) -> Range:

@@ -242,3 +242,17 @@ def test_what_climbs_can_be_negative_once_it_has_been_poison(start, last, body, 
     scev = derived(counter(f"ne i8 %i, {last}", start, "add nsw i8 %i, 1", body=body))
     (loop,) = scev.loops
     assert scev.exit_value(scev.function["x"], loop).value == {"i9": 156, "i16": 254}[wide]
+
+
+def test_ranges_in_a_deep_nest_need_no_deep_recursion():
+    depth, text = 200, "define void @f(i32 %x, i32 %i0, i1 %more) {\nentry: br label %g1\n"
+    for k in range(1, depth + 1):
+        text += f"""
+        g{k}: %t{k} = icmp sgt i32 %x, %i{k - 1}
+          br i1 %t{k}, label %h{k}, label %l{k - 1}
+        h{k}: %i{k} = phi i32 [%x, %g{k}], [%n{k}, %l{k}]
+          br label %{f"g{k + 1}" if k < depth else f"l{k}"}
+        l{k}: %n{k} = add nsw i32 %i{k}, -1
+          br i1 %more, label %h{k}, label %l{k - 1}"""
+    scev = ScalarEvolution(function(text + "\nl0: ret void }"))
+    assert scev.bounds(scev.of(scev.function[f"i{depth}"]), True)[1] == 2**31 - 1
