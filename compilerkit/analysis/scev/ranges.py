@@ -79,7 +79,7 @@ class Ranges:
                 pick, signed = min if "min" in expr.operation else max, expr.operation[0] == "s"
                 lows, highs = zip(*(each.bounds(signed) for each in ranges), strict=True)
                 return Range.of(width, [(pick(lows), pick(highs))])
-            case e.Cast(opcode="trunc", operand=e.Unknown(value=value)):
+            case e.Cast(opcode="trunc", operand=e.Unknown(value=value)) if not expr.is_stale:
                 return Range.of(width, ranges[0].pieces) & _from_bits(value, width)
             case e.Cast():
                 return Range.of(width, ranges[0].read(signed=expr.opcode == "sext"))

@@ -256,3 +256,12 @@ def test_ranges_in_a_deep_nest_need_no_deep_recursion():
           br i1 %more, label %h{k}, label %l{k - 1}"""
     scev = ScalarEvolution(function(text + "\nl0: ret void }"))
     assert scev.bounds(scev.of(scev.function[f"i{depth}"]), True)[1] == 2**31 - 1
+
+
+def test_the_low_bits_of_an_erased_value_may_be_anything():
+    code = function("define void @f(i32 %a) { %x = or i32 %a, 1 %t = trunc i32 %x to i8 ret void }")
+    scev = ScalarEvolution(code)
+    low_bits = scev.of(code["t"])  # as a guard may keep it, after its test has been decided
+    code["t"].erase()
+    code["x"].erase()
+    assert scev.bounds(low_bits, False) == (0, 255)
