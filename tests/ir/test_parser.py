@@ -248,7 +248,7 @@ def test_an_accent_needs_quotes():
 def test_a_call_declares_a_function_unless_it_may_be_a_slip():
     text = "define void @main() {\n  %n = call i32 (ptr, ...) @NAME(ptr null)\n  ret void\n}"
     assert "declare i32 @printf(ptr, ...)" in str(parse(text.replace("NAME", "printf")))
-    with pytest.raises(SourceError, match="@mian is neither defined nor declared.*@main"):
+    with pytest.raises(SourceError, match=r"@mian is neither defined nor declared.*@main"):
         parse(text.replace("NAME", "mian"))
 
 

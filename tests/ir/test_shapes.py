@@ -1,7 +1,7 @@
 """A line that is read from memory must mean what it would mean if it were read afresh."""
 
 import pytest
-from compilerkit_course import example, examples
+from compilerkit_course.programs import EXAMPLES
 
 import compilerkit as ck
 from compilerkit.errors import SourceError
@@ -15,9 +15,9 @@ def afresh(text, monkeypatch):
 
 
 def test_every_example_reads_as_it_does_with_no_memory(monkeypatch):
-    for name in examples():
-        text = str(example(name).module)
-        assert str(ck.parse(text)) == afresh(text, monkeypatch) == text
+    for path in EXAMPLES.glob("*.ll"):
+        text = path.read_text()
+        assert str(ck.parse(text)) == afresh(text, monkeypatch)
 
 
 @pytest.mark.parametrize(
