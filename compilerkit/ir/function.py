@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from compilerkit.errors import Error, require, unknown
 from compilerkit.ir.chain import Chain
@@ -119,6 +119,13 @@ class Block(Local):
         self.erased = True
 
 
+class Snapshot(NamedTuple):
+    """A function at one moment, in far less memory than a copy."""
+
+    body: dict[Block, list[tuple[Any, ...]]]  # each instruction, its opcode, details and operands
+    next_id: int
+
+
 class Function:
     """A definition, or, with no blocks, the declaration of a function defined elsewhere."""
 
@@ -216,27 +223,30 @@ class Function:
         """Add a function that this one is about to call to the module."""
         self.module.symbols.setdefault(other.name, other)
 
-    def copy(self, module: Module | None = None) -> Function:
+    def snapshot(self) -> Snapshot:
+        """All that an edit can change. A value's id, name and type stay as they are."""
+        body = {b: [(i, i.opcode, i.details, *i.operands) for i in b] for b in self.blocks}
+        return Snapshot(body, self._next_id)
+
+    def copy(self, module: Module | None = None, as_of: Snapshot | None = None) -> Function:
         """A copy with the same ids and names, in `module` or in a new one that shares the rest."""
         module = module or self.module.shallow_copy()
+        body, next_id = as_of or self.snapshot()
         twin = Function(module, self.name, self.type, self.prefix, self.attributes)
         module.symbols[self.name] = twin
         twins: dict[Value, Any] = {}
         for argument in self.arguments:
             twin._next_id = argument.id
             twins[argument] = twin.add_argument(argument.type, argument.name, argument.attributes)
-        originals = []
-        for block in self.blocks:
+        for block, lines in body.items():
             twin._next_id = block.id
             home = twins[block] = twin.insert_block(block.name, None)
-            for original in block:
+            for original, *_ in lines:
                 twin._next_id = original.id
                 twins[original] = Instruction(home, original.type, original.name)
                 home.instructions.insert(twins[original], None)
-                originals.append(original)
         # Operands come second, because a phi can use a value that is defined below it.
-        for original in originals:
-            operands = [twins.get(operand, operand) for operand in original.operands]
-            twins[original]._define(original.opcode, operands, original.details)
-        twin._next_id = self._next_id
+        for original, opcode, details, *operands in itertools.chain(*body.values()):
+            twins[original]._define(opcode, list(map(twins.get, operands, operands)), details)
+        twin._next_id = next_id
         return twin

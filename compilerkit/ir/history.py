@@ -6,6 +6,7 @@ The edits name values of the function that the pass worked on; ids lead to their
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 from compilerkit.ir.function import Edit, Function
@@ -17,11 +18,19 @@ class History:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.beginning = function.copy()
+        self._snapshot, self._symbols = function.snapshot(), len(function.module.symbols)
+        lines = sum(1 + len(block.instructions) for block in function.blocks)
+        self.size = len(function.arguments) + lines  # how many values it began with
         self.edits: list[Edit] = []
         function.log = self.edits
         # Steps are mostly read in order, so these two seldom have to start over.
         self.behind, self.ahead = Playhead(self), Playhead(self)
+
+    def beginning(self) -> Function:
+        """A fresh copy of the function before any edit. A pass only ever adds to the module."""
+        module = self.function.module.shallow_copy()
+        module.symbols = dict(islice(module.symbols.items(), self._symbols))
+        return self.function.copy(module, self._snapshot)
 
     def frame(self, position: int) -> Function:
         """A fresh copy of the function as it was after `position` edits."""
@@ -39,7 +48,7 @@ class Playhead:
     def seek(self, position: int) -> Function:
         """The function after `position` edits. It is valid until the next `seek`."""
         if self._frame is None or position < self._position:
-            self._frame, self._position = self._history.beginning.copy(), 0
+            self._frame, self._position = self._history.beginning(), 0
         frame = self._frame
 
         def twin(item: Any) -> Any:

@@ -71,11 +71,10 @@ def embedded(
 
 def _affordable(trace: Trace, cpus: int) -> int:
     """How many steps fit. It is counted in work, not seconds, so every machine makes one page."""
-    lines = {s.history: len(s.history.beginning.locals) for s in trace.sections}
     work = 0
     for index, step in enumerate(trace):
         compilations = len(SYNTAX_NAMES) * cpus * (step.kind == "changed")
-        work += lines[step.section.history] * (1 + COMPILING * compilations)
+        work += step.section.history.size * (1 + COMPILING * compilations)
         if index and (work > MOST_WORK or index == MOST_STEPS):
             return index
     return len(trace)
