@@ -26,7 +26,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import wraps
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from compilerkit.analysis import Analysis
 from compilerkit.analysis.dominators import DEEPEST_INDENT, DominatorTree
@@ -38,21 +38,21 @@ from compilerkit.ir.values import Value
 from compilerkit.trace import SILENT, Trace
 from compilerkit.trace.state import Box, Cfg
 
-Answer = TypeVar("Answer")
+Question = Callable[["Loop"], list[Block]]
 NO_LOOP = (
     "The edge from {source} to {target} closes a cycle, but control can get from {fork} to "
     "{source} without passing {target}: a cycle with two entries is no natural loop."
 )
 
 
-def _until_the_cfg_changes(question: Callable[[Loop], Answer]) -> Callable[[Loop], Answer]:
+def _until_the_cfg_changes(question: Question) -> Question:
     @wraps(question)
-    def remembered(loop: Loop) -> Answer:
+    def remembered(loop: Loop) -> list[Block]:
         now = loop.header, loop.header.function.cfg_version
-        when, answer = loop.answers.get(question, (None, None))
+        when, answer = loop.answers.get(question, (None, []))
         if when != now:
             when, answer = loop.answers[question] = now, question(loop)
-        return answer  # type: ignore[return-value]
+        return answer.copy()  # which the caller may use up, as a worklist
 
     return remembered
 
@@ -60,7 +60,7 @@ def _until_the_cfg_changes(question: Callable[[Loop], Answer]) -> Callable[[Loop
 class Loop:
     """One natural loop, which goes by the name of its header.
 
-    It keeps no list of edges: its answers are read off the CFG as that is now.
+    Its answers are read off the CFG as that is now, and kept until that changes.
     """
 
     def __init__(self, forest: LoopForest, header: Block) -> None:
@@ -69,7 +69,7 @@ class Loop:
         self.children: list[Loop] = []
         self.depth = 1
         self.numbers = range(0)  # its own number in the forest, then those of all loops inside it
-        self.answers: dict[object, tuple[object, object]] = {}
+        self.answers: dict[Question, tuple[object, list[Block]]] = {}
 
     def __repr__(self) -> str:
         return self.header.ref
@@ -106,7 +106,6 @@ class Loop:
         return [block for block in dict.fromkeys(self.header.predecessors) if block not in self]
 
     @property
-    @_until_the_cfg_changes
     def preheader(self) -> Block | None:
         entering = self.entering
         return entering[0] if len(entering) == 1 and len(entering[0].successors) == 1 else None

@@ -43,8 +43,6 @@ CONVERSIONS = {
     "inttoptr": (INTEGER, POINTER),
     "addrspacecast": (POINTER, POINTER),
 }
-
-
 _type_of = attrgetter("type")
 
 
@@ -61,7 +59,7 @@ def type_fault(instruction: Instruction) -> str | None:
     if opcode == "phi":
         fits = all(t is result for t in given[::2]) and all(t is LABEL for t in given[1::2])
         return _unless(
-            fits and result is not LABEL, "each entry must pair a {} with a block", result
+            fits and result is not LABEL, f"each entry must pair a {result} with a block"
         )
     if LABEL in given:
         return f"a block cannot be an operand of `{opcode}`"
@@ -73,20 +71,17 @@ def type_fault(instruction: Instruction) -> str | None:
         kind = INTEGER if opcode in INT_BINARY else FLOAT
         if _kind(result) != kind:
             return f"`{opcode}` needs {kind}, not {result}"
-        return _unless(
-            given == [result, result], "`{}` needs two operands of type {}", opcode, result
-        )
+        fits = given == [result, result]
+        return None if fits else f"`{opcode}` needs two operands of type {result}"
     if opcode in CASTS:
         return _cast_fault(opcode, given[0], result)
     match opcode, given:
         case "icmp" | "fcmp", [left, right] if left is right:
-            kinds = (INTEGER, POINTER) if opcode == "icmp" else (FLOAT,)
-            return _unless(
-                _kind(left) in kinds, "`{}` cannot compare values of type {}", opcode, left
-            )
+            fits = _kind(left) in ((INTEGER, POINTER) if opcode == "icmp" else (FLOAT,))
+            return None if fits else f"`{opcode}` cannot compare values of type {left}"
         case "select", [test, then, otherwise] if then is otherwise is result:
             fits = test in (I1, types.with_lanes_of(result, I1))
-            return _unless(fits, "`select` chooses by an i1, not by {}", test)
+            return _unless(fits, f"`select` chooses by an i1, not by {test}")
         case "alloca", [] | [IntType()]:
             return _unsized(instruction.details.element)
         case "getelementptr", [_, *_]:
@@ -96,9 +91,7 @@ def type_fault(instruction: Instruction) -> str | None:
         case "ret", _:
             wanted = instruction.function.type.result
             fits = given == ([] if wanted is VOID else [wanted])
-            return _unless(
-                fits, "this function returns {}, not {}", wanted, _listed(given) or "void"
-            )
+            return _unless(fits, f"this function returns {wanted}, not {_listed(given) or 'void'}")
         case "freeze", [value] if value is result:
             return None
         case "store" | "load" | "icmp" | "fcmp" | "select" | "alloca" | "freeze", _:
@@ -106,8 +99,8 @@ def type_fault(instruction: Instruction) -> str | None:
     return None
 
 
-def _unless(fits: bool, fault: str, *facts: object) -> str | None:
-    return None if fits else fault.format(*facts)
+def _unless(fits: bool, fault: str) -> str | None:
+    return None if fits else fault
 
 
 def _listed(given: list[Type] | tuple[Type, ...]) -> str:
@@ -146,19 +139,17 @@ def _cast_fault(opcode: str, source: Type, result: Type) -> str | None:
     before, after = _bits(source), _bits(result)
     if opcode == "bitcast":
         fits = before == after and bool(_kind(source) and _kind(result))
-        return _unless(fits, "`bitcast` cannot turn {} into {}: it keeps every bit", source, result)
+        return _unless(fits, f"`bitcast` cannot turn {source} into {result}: it keeps every bit")
     takes, gives = CONVERSIONS[opcode]
     same_lanes = types.with_lanes_of(source, I1) is types.with_lanes_of(result, I1)
     if (_kind(source), _kind(result)) != (takes, gives) or not same_lanes:
         return f"`{opcode}` turns {takes} into {gives}, not {source} into {result}"
     if opcode.endswith("trunc"):
         return _unless(
-            after < before, "`{}` must narrow, but goes from {} to {}", opcode, source, result
+            after < before, f"`{opcode}` must narrow, but goes from {source} to {result}"
         )
     if opcode.endswith("ext"):
-        return _unless(
-            after > before, "`{}` must widen, but goes from {} to {}", opcode, source, result
-        )
+        return _unless(after > before, f"`{opcode}` must widen, but goes from {source} to {result}")
     return None
 
 
@@ -213,12 +204,10 @@ def _call_fault(call: Instruction) -> str | None:
         fits = given == (call.type,) * INT_INTRINSICS[call.operation] + switch
         fits &= _kind(call.type) == INTEGER and (not switch or isinstance(call.operands[-2], Int))
         fits &= call.operation != "bswap" or _bits(call.type.scalar) % 16 == 0
-        return _unless(
-            fits, "@{} cannot take ({}) and give {}", call.callee, _listed(given), call.type
-        )
+        return _unless(fits, f"@{call.callee} cannot take ({_listed(given)}) and give {call.type}")
     if call.operation in MEMORY_INTRINSICS:
         second = INTEGER if call.operation == "memset" else POINTER
         fits = [_kind(type) for type in given] == [POINTER, second, INTEGER, INTEGER]
         fits = fits and given[3] is I1 and (second == POINTER or given[1] is I8)
-        return _unless(fits, "@{} cannot take ({})", call.callee, _listed(given))
+        return _unless(fits, f"@{call.callee} cannot take ({_listed(given)})")
     return None

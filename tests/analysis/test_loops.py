@@ -127,3 +127,11 @@ def test_a_nest_deeper_than_the_stack():
     lines += [f"br i1 %c, label %h{n}, label %e{n}\ne{n}:" for n in reversed(range(depth))]
     f = function("\n".join(["define void @f(i1 %c) {", *lines, "ret void }"]))
     assert [loop.depth for loop in LoopForest(f)] == list(range(depth, 0, -1))
+
+
+@pytest.mark.parametrize("question", ["blocks", "latches", "exiting", "exits"])
+def test_an_answer_may_be_used_up(question):
+    inner, _ = LoopForest.of(function(NEST))
+    expected = [*getattr(inner, question)]
+    getattr(inner, question).clear()
+    assert getattr(inner, question) == expected != []

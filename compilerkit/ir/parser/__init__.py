@@ -54,18 +54,21 @@ class Parser(ConstantReader):
         return self.module
 
     def _resolve_names(self) -> None:
-        known = self._defined_structs | {f"@{name}" for name in self.module.symbols}
-        for name, position in self.first_mention.items():
-            if name in known:
-                continue
-            # Dumps and Compiler Explorer leave out declarations, and a call says as much as one.
-            type = self.called.get(name[1:]) if name[0] == "@" else None
-            if type and name.startswith("@llvm."):
-                self.module.undeclared.add(name[1:])
-            elif (hint := suggestion(name, sorted(known))) or not type:
-                hint = self._if_dump(WHOLE_DUMP) or hint
-                raise self.error(f"{name} is neither defined nor declared{hint}", position)
-            self.module.symbols[name[1:]] = self.module.declaration(name[1:], type)
+        """Dumps and Compiler Explorer leave out declarations, and a call says as much as one."""
+        module = self.module
+        known = self._defined_structs | {f"@{name}" for name in module.symbols}
+        missing = [name for name in self.first_mention if name not in known]
+        for name in missing:
+            type, is_intrinsic = self.called.get(name), name.startswith("@llvm.")
+            may_be_slip = not type or (len(missing) == 1 and not is_intrinsic)
+            hint = suggestion(name, sorted(known)) if may_be_slip else ""
+            if hint or not type:
+                reason = f"{name} is neither defined nor declared"
+                reason += self._if_dump(WHOLE_DUMP) or hint
+                raise self.error(reason, self.first_mention[name])
+            module.symbols[name[1:]] = module.declaration(name[1:], type)
+            if is_intrinsic:
+                module.undeclared.add(name[1:])
 
     def _if_dump(self, advice: str) -> str:
         """LLVM dumps a function without what it refers to, and does so again for each pass."""

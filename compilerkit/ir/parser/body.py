@@ -313,7 +313,7 @@ class BodyReader:
         if not isinstance(written, FunctionType):
             written = types.function_type(written, tuple(value.type for value in arguments), False)
         if isinstance(callee, Symbol):
-            text.called.setdefault(callee.name, written)
+            text.called.setdefault(callee.ref, written)
         kept = tuple(filter(text.is_defined, attributes))
         site = CallSite(tail, result_attributes, tuple(argument_attributes), kept)
         details = Details(element=written, call=site, wording=wording)
