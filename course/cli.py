@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,7 +41,7 @@ def export(options: argparse.Namespace) -> None:
 def _directory(options: argparse.Namespace) -> Path:
     here = folder.current_folder()
     usual = here if (here / folder.RECORD).exists() else folder.DEFAULT_FOLDER
-    return Path(options.directory or usual).expanduser()
+    return Path(os.path.expanduser(options.directory or usual))
 
 
 def _existing(options: argparse.Namespace) -> Path:

@@ -6,6 +6,8 @@ import os
 import secrets
 from pathlib import Path
 
+from compilerkit.errors import Error
+
 from . import syllabus
 
 
@@ -36,7 +38,10 @@ def serve(folder: Path, port: int | None, browser: bool) -> None:
     if port is not None:
         options |= {"ServerApp.port": port, "ServerApp.port_retries": 0}
     arguments = [f"--{name}={value}" for name, value in options.items()]
-    server = LabApp.initialize_server(arguments)  # type: ignore[no-untyped-call]
+    try:
+        server = LabApp.initialize_server(arguments)  # type: ignore[no-untyped-call]
+    except SystemExit:  # it has said why
+        raise Error("JupyterLab did not start; if its port is taken, try another --port") from None
     server.identity_provider.token_generated = True  # or the addresses it prints would hide it
     print(f"Your lessons are in {folder.resolve()}. Press Ctrl-C twice to stop.")
     # The server starts to listen in the first turn of its loop. Until then the address is no good.

@@ -29,8 +29,10 @@ def locked(folder: Path, create: bool = False) -> Iterator[None]:
         with closing(sqlite3.connect(folder / LOCK, timeout=30)) as connection:
             connection.execute("BEGIN EXCLUSIVE")
             yield
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.OperationalError) as error:
         raise Error(f"cannot write in {folder}: {error}") from None
+    except sqlite3.Error:
+        raise Error(f"{folder / LOCK} is damaged; it holds nothing, so delete it") from None
 
 
 def read(path: Path, key: str, is_entry: Callable[[Any], bool]) -> dict[str, Any]:

@@ -1,8 +1,13 @@
+import socket
+import subprocess
+import sys
+
 import nbformat
 import pytest
 from compilerkit_course import cli
 from compilerkit_course.folder import RECORD, prepare
 from compilerkit_course.launcher import first_page
+from compilerkit_course.storage import LOCK
 from nbformat.sign import NotebookNotary
 
 LESSON = "07-reassociation.ipynb"
@@ -89,6 +94,19 @@ def test_mistakes_on_the_command_line_are_named(mine, capsys):
     assert "did you mean 07-reassociation?" in capsys.readouterr().err
     assert cli.main(["start", str(mine / LESSON)]) == 2
     assert "cannot make the folder" in capsys.readouterr().err
+    assert cli.main(["progress", "~no-such-user/lessons"]) == 2
+    assert "there is no folder" in capsys.readouterr().err
+    (mine / LOCK).write_text("left by some other program")
+    assert cli.main(["reset", "7", str(mine)]) == 2
+    assert f"{LOCK} is damaged" in capsys.readouterr().err
+
+
+def test_a_port_that_is_taken_is_bad_input(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        words = ["start", str(tmp_path), "--no-browser", "--port", str(taken.getsockname()[1])]
+        command = [sys.executable, "-m", "compilerkit_course", *words]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2 and "try another --port" in done.stderr
 
 
 def test_the_front_page_opens_if_there_is_one(mine, publish):
