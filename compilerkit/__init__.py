@@ -34,12 +34,18 @@ _HOMES = {
     "ir.values": ["constant"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]
+# These can take long between one pass and the next, so they show progress as a whole.
+_SLOW = """check check_rule assemble llvm_optimize stepper pipeline region_explorer merge_explorer
+    address_explorer plot_recurrence why_loop compare_x86 compare_llvm"""
 
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"compilerkit.{home}"), name)
+            found = getattr(import_module(f"compilerkit.{home}"), name)
+            if name in _SLOW.split():
+                found = import_module("compilerkit.waiting").working(name)(found)
+            return globals().setdefault(name, found)
     raise AttributeError(f"module 'compilerkit' has no attribute '{name}'")
 
 
