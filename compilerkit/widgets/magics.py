@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from compilerkit.errors import Error
+from compilerkit.ir.function import find_named
 from compilerkit.ir.module import Code, Module
 from compilerkit.optimizing import optimize
 from compilerkit.reading import compile_c, parse
@@ -35,7 +36,7 @@ def cell_magic(magic: str, namespace: dict[str, Any]) -> Callable[[str, str], Co
             raise Error(
                 f"write %%{magic} NAME [--passes A,B | -O], where NAME is a Python variable"
             )
-        module = read(f"\n{cell}", "cell")  # the magic itself is the cell's first line
+        module = read("\n" + cell.removeprefix("\ufeff"), "cell")  # the magic is the first line
         if passes := given["passes"] or given["all"]:
             module = optimize(module, passes.strip("'\"")).after
         code = namespace[given["name"]] = _meant(module, given["name"])
@@ -46,8 +47,8 @@ def cell_magic(magic: str, namespace: dict[str, Any]) -> Callable[[str, str], Co
 
 
 def _meant(module: Module, name: str) -> Code:
-    if any(function.name == name for function in module.functions):
-        return module[name]
+    if named := find_named({function.name: function for function in module.functions}, name):
+        return named
     try:
         return module.default_function
     except Error:

@@ -262,3 +262,13 @@ def test_the_memset_of_llvm_6():
     }"""
     assert run(parse(old)).value == 7
     assert "(ptr nocapture, i8, i64, i1)" in str(parse(old))
+
+
+@pytest.mark.parametrize(
+    "routine", ["ptr @unwind", "i32 (...)* @unwind", "i8* bitcast (i32 (...)* @unwind to i8*)"]
+)
+@pytest.mark.parametrize("declaration", ["", "declare i32 @unwind(...)"])
+def test_a_personality_however_it_is_written(routine, declaration):
+    text = "define void @f() nounwind personality {} {{\n  ret void\n}}\n\n{}\n"
+    clean = text.format("ptr @unwind", "declare i32 @unwind(...)")
+    assert str(parse(text.format(routine, declaration))) == clean

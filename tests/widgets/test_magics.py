@@ -88,3 +88,13 @@ def test_a_pass_written_in_a_cell_shows_its_own_line(shell):
     html = shell.user_ns["widget"].panels["python"].value
     assert texts(html, ".title") == ["your cell, line 3"]
     assert texts(html, ".concerned") == ["> context.trace.looked('hello', 'Here I am.')"]
+
+
+@pytest.mark.parametrize(("magic", "cell"), [("c", TWO), ("ir", SUM)])
+def test_a_byte_order_mark_changes_nothing(shell, magic, cell):
+    marked, clean = (shell.run_cell_magic(magic, "half", mark + cell) for mark in ("\ufeff", ""))
+    assert str(marked) == str(clean)
+
+
+def test_a_function_may_have_an_accent_in_its_name(shell):
+    assert shell.run_cell_magic("c", "größe", TWO.replace("half", "größe")).name == '"größe"'

@@ -196,7 +196,7 @@ class Parser(ConstantReader):
                 parameters.append((type, given, attributes))
         if has_old_alignment(name, parameters):
             del parameters[3]
-        attributes = self.attributes(lambda: not defining and self._at_next_entity())
+        attributes = self._function_attributes(defining)
         signature = types.function_type(result, tuple(p[0] for p in parameters), variadic)
         function = self.module.symbols[name] = Function(
             self.module, name, signature, prefix, attributes
@@ -206,6 +206,17 @@ class Parser(ConstantReader):
         if defining:
             self._bodies.append((function, self.at))
             self._skip_body(name)
+
+    def _function_attributes(self, defining: bool) -> Attributes:
+        def done() -> bool:
+            return self.peek() == "personality" or (not defining and self._at_next_entity())
+
+        found = self.attributes(done)
+        while self.accept("personality"):  # a function that the unwinder would call
+            routine = self.typed_constant()
+            self.called.setdefault(routine.ref, types.function_type(types.I32, (), True))
+            found += ("personality", routine.type.text, routine.ref, *self.attributes(done))
+        return found
 
     def _at_next_entity(self) -> bool:
         keywords = ("define", "declare", "attributes", "target", "module")
