@@ -98,7 +98,7 @@ def listing(
         opening = f'<span class="{classes}">' if classes else "<span>"
         margin = margin and f"<small>{margin}</small>"
         code = _code(row.tokens or row.text, language, frozenset(n for n in names if n in row.text))
-        lines.append(f"{opening}{margin}<span>{code}\n</span></span>")
+        lines.append(f"{opening}{margin}{code}\n</span>")
     return scrolling(f'<pre class="lines {language}">{"".join(lines)}</pre>')
 
 

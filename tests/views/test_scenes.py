@@ -22,7 +22,7 @@ def tags(html, selector):
     return {
         line.small.b.get_text().strip(): (
             next(name for name in line["class"] if name[0] == "h" and name != "here"),
-            line.span.get_text().strip(),
+            line.get_text().removeprefix(line.small.get_text()).strip(),
         )
         for line in lines
     }
