@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from compilerkit.analysis.loops import Loop
-from compilerkit.analysis.poison import SPREADS
+from compilerkit.analysis.poison import SPREADS, poisoners
 from compilerkit.analysis.scev.algebra import OFFSET_BITS
 from compilerkit.analysis.scev.expressions import Expr, Recurrence, is_recurrence_in
 from compilerkit.ir.effects import always_continues
@@ -37,16 +37,22 @@ def widened(scev: ScalarEvolution, value: Value, at: Block, width: int, signed: 
     """The value's extension to `width` bits, wherever the value is not poison."""
     result = _Widening(scev, width).of(value, at, signed, {})
     if not isinstance(result, Recurrence) and not signed:
-        # What climbs from zero or above without a signed wrap is never negative. But only a phi
-        # is sure to stay poison after a wrap: any other value may come round again.
+        # What climbs from zero or above without a signed wrap is never negative.
         other = _Widening(scev, width).of(value, at, True, {})
         if isinstance(other, Recurrence) and other.is_affine:
             lows = [scev.bounds(x, True, other.loop.header)[0] for x in other.operands]
             if min(lows) >= 0 and (
-                value in other.loop.header.phis or scev.never_wraps(other, "nsw")
+                _stays_poison(value, other.loop) or scev.never_wraps(other, "nsw")
             ):
                 return other
     return result
+
+
+def _stays_poison(value: Value, loop: Loop) -> bool:
+    """Is it a counter or a counter's increment? Any other value may wrap, and come round again."""
+    phis = loop.header.phis
+    fed = [phi for phi in phis if (ends := phi_ends(phi, loop)) and ends[1] is value]
+    return value in phis or not poisoners([value]).isdisjoint(fed)
 
 
 class _Widening:

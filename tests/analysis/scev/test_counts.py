@@ -15,6 +15,7 @@ ENDS = {"attributes": "mustprogress"}
     [
         ("ult i8 %i, %n", {}, "room", "%n", 255),
         ("slt i8 %i, %n", {}, "division", "(0 smax %n)", 127),
+        ("ule i8 %next, %n", {"step": "add nsw i8 %i, 1"}, "promise", "%n", 255),
         ("sgt i8 %n, %next", {"guard": "sgt i8 %n, 0"}, "guard", "(-1 + %n)", 126),
         (
             "sgt i8 %i, 0",
