@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 from pathlib import Path
+from typing import Any
 
 from compilerkit.errors import Error
 
@@ -21,7 +22,15 @@ def serve(folder: Path, port: int | None, browser: bool) -> None:
     """Run until interrupted. Only this machine can connect, and only with the token."""
     # Another "python3" kernel of the user's would not have compilerkit.
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
+    from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
     from jupyterlab.labapp import LabApp
+
+    class PromptConnection(ZMQChannelsWebsocketConnection):
+        """Without this, TCP can hold a widget's messages back for 40 ms, to send them together."""
+
+        def connect(self) -> Any:
+            self.websocket_handler.set_nodelay(True)
+            return super().connect()
 
     options = {
         "ServerApp.root_dir": folder.resolve(),
@@ -42,6 +51,7 @@ def serve(folder: Path, port: int | None, browser: bool) -> None:
         server = LabApp.initialize_server(arguments)  # type: ignore[no-untyped-call]
     except SystemExit:  # it has said why
         raise Error("JupyterLab did not start; if its port is taken, try another --port") from None
+    server.web_app.settings["kernel_websocket_connection_class"] = PromptConnection
     server.identity_provider.token_generated = True  # or the addresses it prints would hide it
     print(f"Your lessons are in {folder.resolve()}. Press Ctrl-C twice to stop.")
     # The server starts to listen in the first turn of its loop. Until then the address is no good.
