@@ -162,9 +162,9 @@ class _Simplification:
     # 2. Comparisons
 
     def _comparisons(self) -> list[Instruction]:
-        """A loop's only exit test is there to change its answer, so it is seldom worth a proof."""
+        """A loop's last exit test is there to change its answer, so it is seldom worth a proof."""
         loop, exiting = self.loop, self.loop.exiting
-        needed = exiting[0].terminator.operands[0] if len(exiting) == 1 else None
+        needed = exiting[-1].terminator.operands[0] if exiting else None
         own = (item for b in loop.blocks if loop.forest.loop_of(b) is loop for item in b)
         tests = (item for item in own if item.operation in PREDICATES)
         return [test for test in tests if not (self.has_effects and test is needed)]

@@ -49,8 +49,7 @@ ANALYSES = {
 # fmt: off
 PIPELINE = (
     # Into SSA form, with one spelling for each thing.
-    "mem2reg", "instcombine", "simplifycfg", "early-cse", "reassociate", "early-cse",
-    "instcombine", "simplifycfg",
+    "mem2reg", "instcombine", "simplifycfg", "early-cse", "reassociate", "early-cse", "simplifycfg",
     # Loops: give them one shape and lighten them, try to be rid of them, and cheapen the rest.
     "loop-rotate", "licm", "instcombine", "loop-idiom", "indvars", "dce", "loop-deletion",
     "instcombine", "simplifycfg", "loop-reduce",

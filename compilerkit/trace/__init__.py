@@ -17,7 +17,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any, TypeVar, overload
 
@@ -112,12 +112,12 @@ class Trace(Sequence[Step]):
         self.show(**{title: ledger})
         return ledger
 
-    @contextmanager
-    def section(self, name: str, function: Function) -> Iterator[None]:
+    def section(self, name: str, function: Function) -> AbstractContextManager[None]:
         """The steps in this `with` belong to the pass or analysis `name`, run on `function`."""
-        if not self.recording:
-            yield
-            return
+        return self._section(name, function) if self.recording else nullcontext()
+
+    @contextmanager
+    def _section(self, name: str, function: Function) -> Iterator[None]:
         if function not in self._histories:
             self._histories[function] = History(function)
         history = self._histories[function]
