@@ -1,0 +1,134 @@
+"""Putting generated programs through passes, and judging what comes out."""
+
+import traceback
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from compilerkit import PIPELINE, Error, compile_c, optimize, parse, verify
+from compilerkit.ir.effects import reads_memory
+from compilerkit.ir.function import Block, Function
+from compilerkit.ir.module import functions_added
+from compilerkit.ir.values import Local
+from compilerkit.passes.context import Context
+from compilerkit.passes.pipeline import PASSES, run_passes, schedule
+from compilerkit.semantics.arguments import check_arguments
+from compilerkit.semantics.trials import Case, Sandbox, Trial
+from compilerkit.trace import Trace
+from fuzz.chance import Chance
+
+FAILURES = ("crashed", "invalid", "miscompiled", "depends on the trace")
+CPU = "haswell"  # which has an instruction for each count of bits
+
+
+class Generator(NamedTuple):
+    source: Callable[[Chance, str], str]
+    arguments: Callable[[Chance, Function], list[Any]]
+    passes: Sequence[str]
+    is_c: bool = False
+    inputs: int = 10  # for each program
+    most_steps: int = 3000  # of one run
+
+
+class Failure(NamedTuple):
+    kind: str
+    details: str
+
+
+def never_ends(function: Function, case: Case, most_steps: int) -> bool:
+    """Does a run that has made no promise to end come back to a state that it has been in?"""
+    if function.has("mustprogress") or any(
+        item.details.metadata or (item.ref and (reads_memory(item) or item.opcode == "freeze"))
+        for item in function.instructions()
+    ):
+        return False
+    values: dict[Local, Any] = {}
+    states, source = set(), None
+    run = Sandbox(function, function, case, most_steps, record=True).run(case.arguments)
+    for local, value, _ in run.events or ():
+        values[local] = value
+        if isinstance(local, Block):
+            if (state := (source, local, *values.values())) in states:
+                return True
+            states.add(state)
+            source = local
+    return False
+
+
+class Tester:
+    """Tests one generator's programs. It counts them, their runs by finding, and their failures."""
+
+    def __init__(self, name: str, generator: Generator) -> None:
+        self.name, self.generator = name, generator
+        self.counts: Counter[str] = Counter()
+        self.rules: Counter[str] = Counter()
+
+    def test(self, seeds: range) -> None:
+        generator = self.generator
+        chances = [Chance(f"{self.name} {seed}") for seed in seeds]
+        sources = [generator.source(c, f"f{seed}") for c, seed in zip(chances, seeds, strict=True)]
+        if generator.is_c:  # still in memory, its variables would make each run slow
+            functions = optimize(compile_c("\n".join(sources)), "mem2reg").after.functions
+        else:
+            functions = [parse(source).functions[0] for source in sources]
+        for seed, chance, source, function in zip(seeds, chances, sources, functions, strict=True):
+            self.counts["functions"] += 1
+            given = (generator.arguments(chance, function) for _ in range(generator.inputs))
+            cases = [Case(check_arguments(function, a), seed=n) for n, a in enumerate(given)]
+            for passes in self._orders(chance):
+                try:
+                    failure = self._failure(function, passes, cases)
+                except Exception:
+                    failure = Failure("crashed", traceback.format_exc())
+                if failure:
+                    self.counts[failure.kind] += 1
+                    print(f"FAILED {self.name} --seed {seed}: {failure.kind}, with {passes}")
+                    print(source, failure.details, sep="\n", flush=True)
+                    break
+
+    def _orders(self, chance: Chance) -> list[str]:
+        aimed_at = self.generator.passes
+        start = PIPELINE[: chance.one_of(0, 0, chance.randrange(12))]
+        mixed = chance.choices([*aimed_at] * 4 + [*PASSES], k=chance.randint(2, 8))
+        return ["-O", chance.choice(aimed_at), ",".join([*start, *mixed])]
+
+    def _failure(self, before: Function, passes: str, cases: list[Case]) -> Failure | None:
+        result, untraced = optimize(before, passes, cpu=CPU), before.copy()
+        changes = result.trace.only("changed")
+        self.rules.update(f"{step.section.name}.{step.rule}" for step in changes)
+        if changes and (failure := self._fault(before, result.after, cases)):
+            for step in changes:
+                if first := self._fault(before, step.after, cases):
+                    return Failure(first.kind, f"{first.details}\n{step}\n{step.before}")
+            return failure
+        run_passes([untraced], schedule(passes), Context(Trace(recording=False), CPU))
+        if str(untraced) != str(result.after):
+            return Failure("depends on the trace", f"{result.after}\n{untraced}")
+        return None
+
+    def _fault(self, before: Function, after: Function, cases: list[Case]) -> Failure | None:
+        """Cases on which the original says nothing are dropped, so as not to be run again."""
+        try:
+            for function in (after, *functions_added(before, after)):
+                verify(function)
+        except Error as error:
+            return Failure("invalid", str(error))
+        most_steps = self.generator.most_steps
+        for case in list(cases):
+            trial = Trial(before, after, case, most_steps)
+            finding = trial.finding
+            if finding in ("differs", "endless", "unrunnable"):
+                if trial.is_certain:
+                    difference = trial.difference or "only the original ends"
+                    return Failure("miscompiled", f"On {case.arguments}, {difference}.")
+                finding = "doubtful"  # a freeze or an undef leaves the original other behaviours
+            elif finding == "long" and never_ends(before, case, most_steps):
+                ending = Sandbox(after, before, case, most_steps, False).run(case.arguments)
+                if ending.outcome != "limit":
+                    why = f"On {case.arguments}, before never ends, but after {ending.ending}."
+                    return Failure("miscompiled", why)
+                finding = "endless in both"
+            elif finding != "same":
+                cases.remove(case)
+            self.counts[f"runs {finding}"] += 1
+        return None
