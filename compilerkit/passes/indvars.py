@@ -92,7 +92,9 @@ class _Simplification:
         forms = {result: self._closed_form(*result[1:]) for result in self._results()}
         if self.trace.recording:
             rows = [
-                (v, scev.of(v), form) for (_, v, _), form in forms.items() if scev.tracks(v.type)
+                (v, self._shown(v), form)
+                for (_, v, _), form in forms.items()
+                if scev.tracks(v.type)
             ]
             table = Table(("value", "on each trip", "at the exit"), rows)
             self.trace.show(results=table if rows else None, descent=None)
@@ -100,6 +102,10 @@ class _Simplification:
         for result, form in forms.items():
             if not result[0].erased:
                 self._close(result, form, MOST_COST if can_go else MOST_COST_BESIDE_LOOP)
+
+    def _shown(self, value: Value) -> Expr:
+        scev = self.scev
+        return (scev if scev.may_recur(value) else scev.aside).of(value)
 
     def _closed_form(self, value: Value, source: Block) -> Expr | None:
         scev, loop = self.scev, self.loop
@@ -117,7 +123,9 @@ class _Simplification:
         facts: dict[str, object] = {"value": value, "header": loop.header}
         if not scev.tracks(value.type):
             self.trace.refused("no-formula", start + ": it is no integer or pointer.", **facts)
-        elif culprits := [s for s in scev.of(value).sources if s in loop and type(s) is not Block]:
+        elif culprits := [
+            s for s in self._shown(value).sources if s in loop and type(s) is not Block
+        ]:
             why = ": it depends on {culprits}, for which there is no formula in the trip's number."
             if culprits == [value]:
                 why = ": there is no formula for it in the trip's number."
@@ -125,7 +133,7 @@ class _Simplification:
             self.trace.refused("no-formula", start + why, culprits=culprits, **facts)
         else:
             inner = loop.forest.loop_of(value.block) if isinstance(value, Instruction) else None
-            reason = scev.count(loop).reason or scev.count(inner or loop).reason
+            reason = scev.aside.count(loop).reason or scev.aside.count(inner or loop).reason
             reason = reason or "The formula would be too large."
             self.trace.refused("no-count", start + ". {reason}", reason=reason, **facts)
 

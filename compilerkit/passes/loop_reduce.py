@@ -74,8 +74,12 @@ class _Reduction:
         self.reduced: set[Loop] = set()
 
     def consider(self, item: Instruction, around: Loop) -> None:
-        if item.opcode != "mul" and not self.trace.recording and self._is_free(item, around):
-            return  # its series could only explain why it stays
+        if item.opcode == "mul" or not self._is_free(item, around):
+            self._weigh(item)
+        elif self.trace.recording:  # its series can only explain why it stays
+            _Reduction(Expander(self.scev.aside, self.trace))._weigh(item)
+
+    def _weigh(self, item: Instruction) -> None:
         series = self._series(item)
         if series is None or (item.opcode != "mul" and not self._scaled(item, series.loop)):
             return

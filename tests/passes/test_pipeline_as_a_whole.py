@@ -15,10 +15,10 @@ from compilerkit.semantics.trials import Case, Trial
 from compilerkit.trace import Trace
 
 
-def untraced(code):
+def untraced(code, passes="-O"):
     """-O as the command line runs it. With nothing to explain, some passes take short cuts."""
     copy = code.copy()
-    run_passes([copy], schedule("-O"), Context(Trace(recording=False)))
+    run_passes([copy], schedule(passes), Context(Trace(recording=False)))
     return copy
 
 
@@ -36,6 +36,33 @@ def test_learners_loops_keep_their_meaning_in_any_order_of_passes():
                 assert trial.finding in ("same", "undefined", "long"), (seed, passes, arguments)
                 compared += trial.finding == "same"
     assert compared > 50 and {"closed-form", "deleted", "memset", "hoisted"} <= made
+
+
+def test_what_is_asked_only_to_explain_changes_no_decision():
+    before = function("""define void @f(i3 %b, ptr %out) mustprogress {
+    entry:
+      %start = sext i3 %b to i6
+      %first = mul i6 %start, 2
+      %first.wide = zext nneg i6 %first to i12
+      %enter = icmp sgt i12 %first.wide, 1
+      br i1 %enter, label %loop, label %exit
+    loop:
+      %s = phi i3 [ %b, %entry ], [ %s.next, %loop ]
+      %i = phi i6 [ %start, %entry ], [ %i.next, %loop ]
+      %at = getelementptr i8, ptr %out, i3 %s
+      store i3 %s, ptr %at
+      %far = add nuw i6 %i, 6
+      %step = trunc nuw i6 %far to i3
+      %s.next = add i3 %step, %s
+      %i.next = add i6 %i, -1
+      %twice = mul i6 %i.next, 2
+      %wide = zext nneg i6 %twice to i12
+      %more = icmp sgt i12 %wide, 1
+      br i1 %more, label %loop, label %exit
+    exit:
+      ret void
+    }""")
+    assert str(optimize(before, "loop-reduce").after) == str(untraced(before, "loop-reduce"))
 
 
 # Each way for a call to promise that a number is from 1 to 8: (result, argument, metadata).

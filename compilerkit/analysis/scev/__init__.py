@@ -24,7 +24,7 @@ is that of LLVM's ScalarEvolution.
 from __future__ import annotations
 
 import sys
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from compilerkit.analysis import Analysis
@@ -99,6 +99,13 @@ class ScalarEvolution(Analysis, Algebra):
                 where = (decider.f_code.co_filename, decider.f_lineno)
                 self.trace.record(kind, rule, sentence, facts, where)
         return kind != "refused"
+
+    @cached_property
+    def aside(self) -> ScalarEvolution:
+        """A twin for questions that only a trace asks. How much is learnt depends on the order of
+        the questions, and being watched must not change what a pass does.
+        """
+        return ScalarEvolution(self.function)
 
     # Values
 
