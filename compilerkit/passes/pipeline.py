@@ -49,12 +49,12 @@ ANALYSES = {
 # fmt: off
 PIPELINE = (
     # Into SSA form, with one spelling for each thing.
-    "mem2reg", "instcombine", "simplifycfg", "early-cse", "reassociate", "early-cse", "simplifycfg",
+    "mem2reg", "instcombine", "simplifycfg", "early-cse", "reassociate", "early-cse",
     # Loops: give them one shape and lighten them, try to be rid of them, and cheapen the rest.
-    "loop-rotate", "licm", "instcombine", "loop-idiom", "indvars", "dce", "loop-deletion",
-    "instcombine", "simplifycfg", "loop-reduce",
+    "loop-rotate", "licm", "instcombine",
+    "loop-idiom", "indvars", "dce", "loop-deletion", "loop-reduce",
     # Clear up what that leaves behind.
-    "instcombine", "dce",
+    "instcombine", "simplifycfg", "instcombine", "dce",
 )
 # fmt: on
 
