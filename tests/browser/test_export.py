@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 from support import browser
 from support.tools import needs
 
+from compilerkit import waiting
+
 
 @pytest.fixture
 def one_lesson(monkeypatch):
@@ -13,7 +15,9 @@ def one_lesson(monkeypatch):
 
 
 @needs("chromium")
-def test_the_site_works_from_files(tmp_path, capsys, one_lesson):
+def test_the_site_works_from_files(tmp_path, capsys, monkeypatch, one_lesson):
+    monkeypatch.setattr(waiting.Line, "is_watched", lambda _: True)
+    monkeypatch.setattr(waiting, "PATIENCE", 0)
     assert main(["export", str(tmp_path / "the site")]) == 0
     assert "1/2 07 Reassociation" in capsys.readouterr().err
     requested, faults = [], []
