@@ -3,7 +3,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from support.views import LOOP, SUM, texts
 from traitlets.config import Config
 
-from compilerkit import Error, analyze, optimize
+from compilerkit import Error, analyze, optimize, waiting
 from compilerkit.ir.module import Module
 
 TWO = "int twice(int x) { return 2 * x; }\nint half(int x) { return x / 2; }"
@@ -13,8 +13,10 @@ TWO = "int twice(int x) { return 2 * x; }\nint half(int x) { return x / 2; }"
 def shell(tmp_path_factory):
     config = Config({"HistoryManager": {"enabled": False}})
     made = InteractiveShell(config=config, ipython_dir=str(tmp_path_factory.mktemp("ipython")))
+    terminal_line = waiting.new_line
     made.run_line_magic("load_ext", "compilerkit")
     yield made
+    waiting.new_line = terminal_line  # the extension replaced it for the whole process
     made.restore_sys_module_state()
 
 
