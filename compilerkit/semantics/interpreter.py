@@ -18,6 +18,7 @@ from compilerkit.ir.instruction import Instruction
 from compilerkit.ir.layout import X86_64, DataLayout
 from compilerkit.ir.module import Global
 from compilerkit.ir.parser.constants import ConstantReader
+from compilerkit.ir.references import require_standalone
 from compilerkit.ir.types import I8, VOID, ArrayType, Type
 from compilerkit.ir.values import Argument, Constant, Local, Value
 from compilerkit.semantics.actions import ACTIONS
@@ -60,6 +61,7 @@ def run(
 ) -> Run:
     """Run a function. With `record`, the result also holds every value that was computed."""
     require(max_steps, int | float, "a number for max_steps")
+    require_standalone(function)
     return Machine(function, max_steps, record).run(check_arguments(function, arguments))
 
 

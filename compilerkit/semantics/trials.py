@@ -70,9 +70,8 @@ class Sandbox(Machine):
     def volatile(self, access: Instruction, address: Pointer, datum: Datum) -> None:
         self.looked_outside = True
         stored = datum if access.opcode == "store" else None
-        text = f"a volatile {access.operation} at {address}" + f" of {stored}" * (
-            stored is not None
-        )
+        what = "" if stored is None else f" of {stored}"
+        text = f"a volatile {access.operation} at {address}{what}"
         self._note(text, access.opcode, _label(address), self.seen(stored))
 
     def external(self, callee: Function, inputs: list[Datum]) -> Datum:

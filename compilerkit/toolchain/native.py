@@ -10,6 +10,7 @@ from compilerkit.errors import Error
 from compilerkit.ir.arithmetic import signed
 from compilerkit.ir.function import Function
 from compilerkit.ir.module import Global, Module
+from compilerkit.ir.references import require_standalone
 from compilerkit.ir.types import I1, VOID, IntType
 from compilerkit.ir.values import Argument
 from compilerkit.text import counted
@@ -62,6 +63,7 @@ def run_native(
 
 def loadable(function: Function) -> Module:
     """The function and all that it needs, with nothing thread-local: LLVM cannot load that."""
+    require_standalone(function)
     module = portable.excerpt(function, linked=True)
     if function.module.triple or function.module.layout:
         (host, _), _ = WORKER.request("host", SECONDS)

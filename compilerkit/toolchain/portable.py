@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from compilerkit.ir.function import Function
 from compilerkit.ir.module import Global, Module
+from compilerkit.ir.references import mentions
 from compilerkit.ir.types import I8
-from compilerkit.ir.values import Aggregate, Attributes, Expression, Symbol, Value
+from compilerkit.ir.values import Attributes
 
 # Words that would choose the CPU, switch the back end off, or belong to another system.
 _TIES = re.compile(
@@ -35,7 +35,7 @@ def excerpt(function: Function, linked: bool, hints: tuple[str, ...] = LAYOUT_HI
         item = pending.pop()
         if item.name not in copy.symbols:
             _add(item if linked or item is function else _declared(item), copy, hints)
-            pending += [function.module.symbols[n] for n in _mentions(copy.symbols[item.name])]
+            pending += [function.module.symbols[n] for n in mentions(copy.symbols[item.name])]
     # The back end would skip a body that is said to be compiled elsewhere.
     root = copy[function.name]
     root.prefix = tuple(word for word in root.prefix if word != "available_externally")
@@ -85,18 +85,3 @@ def _declared(item: Function | Global) -> Function | Global:
     kept = tuple(word for word in item.prefix if word.startswith(("thread_local", "addrspace")))
     type = item.type if item.kind in ("global", "constant") else I8
     return Global(item.name, ("external", *near, *kept), "global", type)
-
-
-def _mentions(item: Function | Global) -> Iterator[str]:
-    values: list[Value | None]
-    if isinstance(item, Global):
-        values = [item.initializer]
-    else:
-        values = [value for instruction in item.instructions() for value in instruction.operands]
-        yield from re.findall(r"@([-\w.$]+)", " ".join(w for w in item.attributes if w[0] != '"'))
-    while values:
-        value = values.pop()
-        if isinstance(value, Symbol):
-            yield value.name
-        elif isinstance(value, Aggregate | Expression):
-            values += value.elements if isinstance(value, Aggregate) else value.operands

@@ -189,3 +189,22 @@ run_native(function, [1], seconds=60)
             return
     worker.kill()
     pytest.fail("the worker lived on")
+
+
+@pytest.mark.parametrize("native", [False, True])
+@pytest.mark.parametrize("role", ["constructor", "destructor"])
+def test_no_run_leaves_out_code_that_could_change_its_result(role, native):
+    module = ck.compile_c(f"""int puts(const char *);
+    int g;
+    static const int table[] = {{3, 4}};
+    __attribute__(({role})) void around(void) {{ g = 7; puts("around"); }}
+    static int *const where = &g;
+    static int peek(int *const *p) {{ return **p; }}
+    int reads(void) {{ return peek(&where); }}
+    int prints(void) {{ return puts("x"); }}
+    int main(void) {{ return 0; }}
+    int pure(int i) {{ return table[i] + __builtin_popcount(i); }}""")
+    for name in ("reads", "prints", "main"):
+        with pytest.raises(Error, match=f"@{name} would leave out the {role} @around"):
+            ck.run(module[name], native=native)
+    assert ck.run(module["pure"], 1, native=native).value == 5
