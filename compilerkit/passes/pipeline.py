@@ -69,6 +69,7 @@ def analysis_named(name: str) -> type[Analysis]:
     return found
 
 
+@cache
 def pass_named(name: str) -> Pass:
     """A pass; or an analysis, as a pass that only reports its steps."""
     if name in ANALYSES:
@@ -127,14 +128,16 @@ def run_passes(functions: list[Function], passes: list[tuple[str, Pass]], contex
     """Change the functions in place, each by all the passes in turn."""
     trace = context.trace
     jobs = [(function, name, run) for function in functions for name, run in passes]
-    idle: set[tuple[Function, str]] = set()  # found nothing to do, and nothing has changed since
+    # Only ours are sure to record every change. A learner's pass may have the name of one.
+    ours = {run for name, run in passes if name in PASSES and run is pass_named(name)}
+    idle: set[tuple[Function, Pass]] = set()  # found nothing to do, and nothing has changed since
     for function, name, run in with_progress(jobs, lambda job: f"{job[1]} on @{job[0].name}"):
-        if (function, name) in idle:
+        if (function, run) in idle:
             continue
         changes = trace.changes
         with trace.section(name, function):
             run(function, context)
-        if trace.changes > changes or name not in PASSES:
+        if trace.changes > changes or run not in ours:
             idle.clear()
         else:
-            idle.add((function, name))
+            idle.add((function, run))

@@ -63,7 +63,8 @@ class Row(ipywidgets.HBox):  # type: ignore[misc]
         self.on = checkbox("", True, "Run this pass")
         self.up = button("↑", partial(view.move, self, -1), "Run it earlier")
         self.down = button("↓", partial(view.move, self, 1), "Run it later")
-        self.title = button(name, partial(view.toggle, self), PASSES.get(name, ""))
+        self.purpose = "" if callable(item) else PASSES.get(name, "")
+        self.title = button(name, partial(view.toggle, self), self.purpose)
         self.title.layout.width, self.panel = "112px", Panel()
         super().__init__([self.on, self.up, self.down, self.title, self.panel])
         classed(self, "bar")
@@ -163,7 +164,7 @@ class Pipeline(Widget):
         self.x86.show(self._x86(opened).html)
         about = "Click the name of a pass to see its steps."
         if opened:
-            about = f"`{opened.name}`: {PASSES[opened.name]}." if opened.name in PASSES else ""
+            about = f"`{opened.name}`: {opened.purpose}." if opened.purpose else ""
             about += " It has no steps here." * (not opened.steps)
         self.message.show(note(about))
         if opened and opened.steps:

@@ -88,3 +88,12 @@ def test_the_still_picture_opens_without_a_kernel():
 def test_bad_arguments_get_a_message(arguments, message):
     with pytest.raises(Error, match=message):
         pipeline(function(SUM), **arguments)
+
+
+def test_a_learners_pass_is_not_described_as_its_namesake():
+    def dce(code, context):
+        pass
+
+    view = pipeline(function(SUM), [dce, "dce"], at="dce")
+    assert [each.title.tooltip for each in view.rows] == ["", "remove what nothing needs"]
+    assert "nothing needs" not in view.message.value
