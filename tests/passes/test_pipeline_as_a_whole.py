@@ -121,3 +121,22 @@ def test_a_scalable_vector_is_carried_and_cannot_be_checked():
     verdict = check(before, after, seconds=0.2)
     assert "store" in operations(after) and str(untraced(before)) == str(after)
     assert verdict.status == "unknown" and "has no fixed size" in verdict.reason
+
+
+def test_a_learners_pass_may_have_the_name_of_one_of_ours():
+    calls = []
+
+    def dce(code, context):
+        calls.append(code.name)
+
+    wasteful = function("define i8 @f(i8 %x) {\n%unused = add i8 %x, 1\nret i8 %x\n}")
+    tidy = optimize(wasteful, [dce, "dce"]).after
+    optimize(tidy, ["dce", dce, dce])
+    assert operations(tidy) == ["ret"] and calls == ["f", "f", "f"]
+
+
+@pytest.mark.parametrize("factor", ["2", "8", "3", "-5", "y"])
+def test_dividing_undoes_only_a_product_that_cannot_wrap(factor):
+    for type, is_undone in [("int", True), ("unsigned", False)]:
+        code = compile_c(f"{type} f({type} x, {type} y) {{ return x * {factor} / {factor}; }}")
+        assert (operations(optimize(code["f"]).after) == ["ret"]) is is_undone

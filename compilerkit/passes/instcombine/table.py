@@ -69,6 +69,12 @@ RULES += [
 ]
 for op in ["or", "xor", "add"]:
     RULES += [Rule("complement", term(op, x, ~x), -1, "Each bit is set in exactly one of the two.")]
+UNDONE = "The product promises not to wrap, so dividing gives back what was multiplied."
+RULES += [
+    Rule("multiply-then-divide", sdiv(nsw(x * y), y), x, UNDONE),
+    Rule("multiply-then-divide", udiv(nuw(x * y), y), x, UNDONE),
+    Rule("multiply-then-divide", sdiv(nsw(x << C), D), x, UNDONE, when=eq(D, 1 << C) & sgt(D, 0)),
+]
 
 # Negation, which the IR writes `0 - x`, and complement, `x ^ -1`.
 
