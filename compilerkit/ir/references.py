@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from compilerkit.errors import Error
+from compilerkit.ir.cfg import preorder
 from compilerkit.ir.function import Function
 from compilerkit.ir.module import Global
 from compilerkit.ir.values import Aggregate, Expression, Symbol, Value
@@ -32,13 +33,8 @@ def mentions(item: Function | Global) -> Iterator[str]:
 
 def reachable(function: Function) -> list[Function | Global]:
     """The function, what it mentions, what those mention, and so on."""
-    found: dict[str, Function | Global] = {}
-    pending: list[Function | Global] = [function]
-    while pending:
-        if (item := pending.pop()).name not in found:
-            found[item.name] = item
-            pending += [function.module.symbols[name] for name in mentions(item)]
-    return list(found.values())
+    symbols = function.module.symbols
+    return [symbols[name] for name in preorder(function.name, lambda n: mentions(symbols[n]))]
 
 
 def require_standalone(function: Function) -> None:
