@@ -69,7 +69,7 @@ def analysis_named(name: str) -> type[Analysis]:
     return found
 
 
-@cache
+@cache  # one object for each name, by which run_passes knows a pass
 def pass_named(name: str) -> Pass:
     """A pass; or an analysis, as a pass that only reports its steps."""
     if name in ANALYSES:
